@@ -1,0 +1,58 @@
+"""The options that describe a table, made from the keys of `[[data]]` for any command."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, get_args, get_origin
+
+import typer
+
+from spgrow.data.source import Source, Spelling
+
+Command = Callable[..., Any]
+
+_NOT_OPTIONS = {"suite", "file", "openml", "frame", "name", *Spelling.model_fields}
+
+
+def table_options(command: Command) -> Command:
+    """Replaces a command's argument `table` by options. It receives those that were given."""
+    keys = [key for key in Source.model_fields if key not in _NOT_OPTIONS]
+    return _with_options(command, "table", [*keys, *Spelling.model_fields])
+
+
+def spelling_options(command: Command) -> Command:
+    """The same for an argument `spelling`, where a model already says what the columns are."""
+    return _with_options(command, "spelling", list(Spelling.model_fields))
+
+
+def _with_options(command: Command, argument: str, keys: Iterable[str]) -> Command:
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [p for p in signature.parameters.values() if p.name != argument]
+    parameters += map(_option, keys)
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> Any:
+        values = {key: arguments.pop(key, None) for key in keys}
+        given = {key: value for key, value in values.items() if value not in (None, [])}
+        return command(**arguments, **{argument: given})
+
+    wrapped.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {p.name: p.annotation for p in parameters}
+    return wrapped
+
+
+def _option(key: str) -> inspect.Parameter:
+    field = Source.model_fields[key]
+    kind: Any = field.annotation
+    flag, text = f"--{key.replace('_', '-')}", field.description
+    if tuple in map(get_origin, (kind, *get_args(kind))):
+        kind, text = list[str] | None, f"{text} Repeat it for several."
+    option = typer.Option(
+        "--day-first/--month-first" if key == "day_first" else flag,
+        help=text,
+        show_default=False,
+        rich_help_panel="If the file is ambiguous" if key in Spelling.model_fields else "Table",
+    )
+    return inspect.Parameter(
+        key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
+    )

@@ -1,0 +1,68 @@
+"""Rows ready to be split, before anything has been learnt from them."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spgrow.data.schema import Schema
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """In a series a row is a window: the lags up to an origin, and the value `horizon` later."""
+
+    name: str
+    schema: Schema
+    x: Floats  # (rows, features), as in `schema.features`; NaN where missing, categories as codes
+    y: Floats  # (rows,)
+    groups: Indices | None = None  # (rows,)
+    origins: Indices | None = None  # (rows,) ascending: each window's last observation
+    seasonal: Floats | None = None  # (rows,) the seasonal-naive forecast
+    standard_splits: int = 0
+    target_ratio: float | None = None
+    suite: str = "files"
+    origin: str = ""
+    credit: str = ""
+    notes: tuple[str, ...] = ()  # what was left out in reading, and why
+    hash: str = ""  # of the whole dataset, also after `take`
+
+    @property
+    def rows(self) -> int:
+        return len(self.y)
+
+    @property
+    def features(self) -> int:
+        return int(self.x.shape[1])
+
+    @property
+    def is_series(self) -> bool:
+        return self.schema.series is not None
+
+    def take(self, indices: Indices) -> Self:
+        """A dataset that holds these rows and nothing of the others."""
+        taken: dict[str, Any] = {key: rows[indices] for key, rows in self._arrays().items()}
+        return replace(self, **taken)
+
+    def hashed(self) -> Self:
+        """With the hash of all that affects results. Names and spelling do not."""
+        series = self.schema.series
+        settings = (
+            [column.kind for column in self.schema.columns],
+            series and (series.lags, series.horizon, series.change),
+            self.standard_splits,
+            self.target_ratio,
+            {key: rows.shape for key, rows in self._arrays().items()},
+        )
+        digest = hashlib.sha256(repr(settings).encode())
+        for rows in self._arrays().values():
+            digest.update(np.ascontiguousarray(rows).data)
+        return replace(self, hash=digest.hexdigest())
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}

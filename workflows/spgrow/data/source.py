@@ -1,0 +1,136 @@
+"""One `[[data]]` table of a study file. Imports nothing heavy, so that its errors come at once."""
+
+import codecs
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from spgrow.names import suggest
+
+DEFAULT_LAGS = 5
+DEFAULT_HORIZON = 1
+
+
+class Spelling(BaseModel):
+    """How a file is written. Needed only where the file itself leaves a doubt."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    separator: str | None = Field(
+        None, description="What parts the cells: one character, 'tab' or 'space'."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark, which settles what 1,234 means."
+    )
+    day_first: bool | None = Field(None, description="Whether 01/02/2024 is 1 February.")
+    date_format: str | None = Field(None, description="An unusual date spelling, as in %Y|%j.")
+    encoding: str | None = Field(None, description="The text encoding, as in cp1251.")
+    header_row: int | None = Field(
+        None, ge=0, description="The row that names the columns, from 1; 0 if there is none."
+    )
+    sheet: str | None = Field(None, description="The sheet of a workbook.")
+    missing: tuple[str, ...] = Field((), description="More ways to write a missing value.")
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
+        if len(separator.encode()) != 1 or separator in '"\r\n':
+            raise ValueError("give one ASCII character, 'tab' or 'space'")
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(encoding or "utf-8").name)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a text encoding") from None
+        return encoding
+
+
+class Source(Spelling):
+    """Where datasets come from, and what each column is for."""
+
+    suite: str | None = Field(
+        None, description="A built-in suite, or a TOML file of [[data]] tables."
+    )
+    file: str | None = Field(None, description="A table, relative to the study file; globs too.")
+    openml: int | None = Field(None, ge=1, description="The number of an OpenML dataset.")
+    frame: str | None = Field(None, description="The name of a frame given to the Python API.")
+    name: str | None = Field(
+        None, min_length=1, description="What to call the dataset, or a glob's suite."
+    )
+    names: tuple[str, ...] | None = Field(
+        None, min_length=1, description="Only these datasets of a suite, a glob or a long table."
+    )
+    count: int | None = Field(None, ge=1, description="Only the first so many datasets.")
+
+    target: str | None = Field(None, description="The column to predict.")
+    features: tuple[str, ...] | None = Field(None, description="The only columns to learn from.")
+    drop: tuple[str, ...] = Field((), description="Columns not to learn from.")
+    categorical: tuple[str, ...] = Field(
+        (), description="Columns that hold categories, whatever they look like."
+    )
+    group: str | None = Field(
+        None, description="Rows that agree in this column stay on one side of every split."
+    )
+
+    time: str | None = Field(None, description="The column of dates or steps; makes a series.")
+    lags: int | None = Field(
+        None, ge=1, le=1000, description=f"Past values per forecast (default {DEFAULT_LAGS})."
+    )
+    horizon: int | None = Field(
+        None, ge=1, le=100_000, description=f"Steps ahead to forecast (default {DEFAULT_HORIZON})."
+    )
+    id: str | None = Field(None, description="The column that tells a long table's series apart.")
+    season: int | None = Field(
+        None, ge=1, description="Steps in a season, 1 for none (default: from the dates)."
+    )
+    predict: Literal["change", "level"] | None = Field(
+        None, description="Learn a series' change from its last value (default), or its level."
+    )
+    target_ratio: float | None = Field(
+        None,
+        gt=0,
+        allow_inf_nan=False,
+        description="The training MSE to reach, as a share of the naive one.",
+    )
+
+    @property
+    def is_series(self) -> bool:
+        return any(key is not None for key in (self.time, self.lags, self.horizon))
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        given = set(self.model_dump(exclude_defaults=True))
+        if len(given & {"suite", "file", "openml", "frame"}) != 1:
+            raise ValueError("give exactly one of suite, file, openml and frame")
+        if self.suite is not None:
+            if extra := sorted(given - {"suite", "names", "count", *SUITE_OVERRIDES}):
+                raise ValueError(f"{extra[0]} does not apply to a suite")
+            return self
+        if self.target is None and self.openml is None:
+            raise ValueError("target is missing: name the column to predict")
+        if self.is_series and self.group is not None:
+            raise ValueError("group does not apply to a series; id tells series apart")
+        if not self.is_series and (extra := sorted(given & {"id", "season", "predict"})):
+            hint = "; to leave an identifier out, use drop" if extra[0] == "id" else ""
+            raise ValueError(f"{extra[0]} applies to a series: give time or lags too{hint}")
+        return self
+
+
+SERIES_KEYS = frozenset({"lags", "horizon", "season", "predict"})
+SUITE_OVERRIDES = SERIES_KEYS | {"target_ratio"}
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault in a source's keys, as a sentence."""
+    fault = error.errors()[0]
+    key = str(fault["loc"][0]) if fault["loc"] else ""
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key!r}. {suggest(key, Source.model_fields)}"
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}." if key else f"{message}."
