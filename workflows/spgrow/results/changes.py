@@ -1,0 +1,46 @@
+"""Whether a study may go on in the store of an earlier one: it may only add to it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+
+from spgrow.spec import Study
+
+# A trial stored under other values of these keys would not be the trial that runs today.
+_FIXED = ("name", "seed", "goal", "splits", "folds", "sampler", "wave", "prune")
+
+
+def conflicts(
+    stored: Study,
+    study: Study,
+    models: Iterable[str],
+    stored_hashes: Mapping[str, str],
+    hashes: Mapping[str, str],
+) -> Iterator[str]:
+    """Each way in which `study` contradicts the stored trials of `models`. Hashes are by dataset."""
+    for key in _FIXED:
+        yield from _changed(key, getattr(stored, key), getattr(study, key))
+    if study.trials < stored.trials:
+        yield from _changed("trials", stored.trials, study.trials)
+    for model in models:
+        before, neuron = stored.spaces[model], stored.neuron(model)
+        if (now := study.spaces.get(model)) is None:
+            yield f"model {model}: no longer listed"
+            continue
+        for setting in dict.fromkeys([*before, *now]):
+            yield from _changed(f"model {model}: {setting}", before.get(setting), now.get(setting))
+        if study.neuron_sources.get(neuron) not in (None, stored.neuron_sources.get(neuron)):
+            yield f"model {model}: the file of {neuron} was edited"
+    for dataset, digest in stored_hashes.items():
+        if dataset not in hashes:
+            yield f"dataset {dataset}: no longer listed"
+        elif hashes[dataset] != digest:
+            yield (
+                f"dataset {dataset}: its rows, or how they are read, changed"
+                f" (hash {digest[:8]} -> {hashes[dataset][:8]})"
+            )
+
+
+def _changed(what: str, before: object, now: object) -> Iterator[str]:
+    if before != now:
+        shown = (json.dumps(value, ensure_ascii=False) for value in (before, now))
+        yield f"{what}: {' -> '.join(shown)}"

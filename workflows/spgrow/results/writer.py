@@ -1,0 +1,171 @@
+"""Writing to a study's store. One process at a time does so, under a lock."""
+
+import json
+import platform
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from spgrow.data.baselines import Baseline
+from spgrow.errors import InputError, SpgrowError
+from spgrow.results.changes import conflicts
+from spgrow.results.rows import TRIAL_COLUMNS, to_blob, trial_row
+from spgrow.results.store import LOCK, SCHEMA, STORE, meta, reading
+from spgrow.spec import Study
+from spgrow.trial.records import SearchKey, Trial, Winner
+
+_PACKAGES = ("spgrow", "numpy", "numba", "scipy", "torch", "optuna", "ray", "mlflow", "polars")
+_CONFLICTS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class DatasetRow:
+    dataset: str
+    suite: str
+    rows: int
+    features: int
+    series: bool
+    splits: int
+    test_share: float
+    target_ratio: float | None
+    hash: str
+    origin: str
+    credit: str
+
+
+class Writer:
+    """Records become lasting, all together, at the next `commit`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def add_trials(self, key: SearchKey, trials: Iterable[Trial]) -> None:
+        rows = [trial_row(key, trial) for trial in trials]
+        self._insert(f"INTO trials ({TRIAL_COLUMNS})", rows)
+
+    def add_winner(self, key: SearchKey, winner: Winner, baselines: Iterable[Baseline]) -> None:
+        outcome = winner.trial, winner.neurons, time.time(), winner.reason
+        blobs = to_blob(winner.curves), to_blob(winner.predictions), winner.saved_model
+        self._insert("INTO winners", [(None, *key, *outcome, *blobs)])
+        rows = [(*key[:2], b.name, b.parameters, b.train_mse, b.test_mse) for b in baselines]
+        self._insert("OR REPLACE INTO baselines", rows)
+
+    def finished_searches(self) -> set[SearchKey]:
+        return set(
+            map(SearchKey._make, self.db.execute("SELECT dataset, split, model FROM winners"))
+        )
+
+    def commit(self) -> None:
+        self.db.commit()
+
+    def describe(
+        self, study: Study, datasets: Sequence[DatasetRow], skipped: Mapping[str, str], **more: Any
+    ) -> None:
+        described = study.model_dump(mode="json")
+        values = {"study": described, "skipped": dict(skipped), "resumed": time.time(), **more}
+        self._insert("OR REPLACE INTO meta", [(k, json.dumps(v)) for k, v in values.items()])
+        self.db.execute("DELETE FROM datasets")
+        self._insert("INTO datasets", [astuple(row) for row in datasets])
+        self.commit()
+
+    def _insert(self, where: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        if rows:
+            self.db.executemany(f"INSERT {where} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
+
+@contextmanager
+def writing(
+    folder: Path, study: Study, datasets: Sequence[DatasetRow], skipped: Mapping[str, str]
+) -> Iterator[Writer]:
+    """Open the study's store, new or to go on in. A store that it would contradict is refused."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(folder):
+            if not (folder / STORE).exists():
+                _create(folder, study, datasets, skipped)
+            stale_winners = _check_continues(folder, study, datasets)
+            with closing(sqlite3.connect(folder / STORE, timeout=60)) as db:
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("PRAGMA synchronous = NORMAL")
+                writer = Writer(db)
+                if stale_winners:
+                    db.execute("DELETE FROM winners")
+                writer.describe(study, datasets, skipped, versions=_versions(meta(db, "versions")))
+                yield writer
+                # Out of WAL mode the store is one file, which opens from a read-only folder too.
+                with suppress(sqlite3.OperationalError):  # a reader still has it open
+                    db.execute("PRAGMA busy_timeout = 0")
+                    db.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.OperationalError as error:
+        raise SpgrowError(
+            f"Cannot write to {folder / STORE} ({error}). If the disk is full, make room and run"
+            " the same command: the study goes on from what is stored."
+        ) from error
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only process that changes the study's folder."""
+    lock = FileLock(folder / LOCK)
+    try:
+        lock.acquire(timeout=1)  # `spgrow status` holds it for an instant
+    except Timeout:
+        raise SpgrowError(
+            f"The study in {folder} is already running. Follow it with `spgrow status`."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _create(
+    folder: Path, study: Study, datasets: Sequence[DatasetRow], skipped: Mapping[str, str]
+) -> None:
+    """Under another name first, so that a kill leaves either a whole store or none."""
+    for leftover in folder.glob(f"{STORE}?*"):
+        leftover.unlink()
+    draft = folder / f"{STORE}.new"
+    with closing(sqlite3.connect(draft)) as db:
+        db.executescript(SCHEMA)
+        Writer(db).describe(study, datasets, skipped, id=uuid.uuid4().hex, versions={})
+    draft.rename(folder / STORE)
+
+
+def _check_continues(folder: Path, study: Study, datasets: Sequence[DatasetRow]) -> bool:
+    """Refuse a conflict, and tell whether the stored winners must be chosen and retrained anew."""
+    with reading(folder) as db:
+        stored = Study.model_validate(meta(db, "study"))
+        # What has no trial yet may still change: a study that stopped on a mistake can be mended.
+        tried = "SELECT dataset, hash FROM datasets WHERE dataset IN (SELECT dataset FROM trials)"
+        before = dict(db.execute(tried))
+        models = [model for (model,) in db.execute("SELECT DISTINCT model FROM trials")]
+    now = {row.dataset: row.hash for row in datasets}
+    found = list(conflicts(stored, study, models, before, now)) if models else []
+    if found:
+        if len(found) > _CONFLICTS_SHOWN:
+            found[_CONFLICTS_SHOWN:] = [f"and {len(found) - _CONFLICTS_SHOWN} more"]
+        raise InputError(
+            f"{folder} holds a study of this name that differs:\n"
+            + "".join(f"  {conflict}\n" for conflict in found)
+            + "A study can gain trials, seeds, datasets and models. For any other change, give it"
+            " another name (--name) or another --out."
+        )
+    return stored.winner_basis != study.winner_basis
+
+
+def _versions(before: Mapping[str, str]) -> dict[str, str]:
+    """Today's versions, after any others that the study has run on."""
+    now = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+    return {
+        name: ", ".join(dict.fromkeys([*before.get(name, number).split(", "), number]))
+        for name, number in now.items()
+    }

@@ -1,0 +1,171 @@
+"""From a study file, a ready study's name or a table to a checked `Study`."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sp_core.neurons import NEURONS, from_source
+from spgrow.data.source import Source
+from spgrow.errors import InputError
+from spgrow.names import suggest
+from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS, parse_domain, write_domain
+from spgrow.spec.study import Plan, Study
+
+READY_STUDIES = Path(__file__).parents[1] / "studies"
+BASELINES = ("naive", "linear", "seasonal-naive")
+
+# Settings that may also stand at the top of a study file.
+STUDY_WIDE = ("max_neurons", "max_parameters", "engine", "device")
+_KEYS = (*Plan.model_fields, *STUDY_WIDE, "data", "search", "model")
+_Checked = TypeVar("_Checked", bound=BaseModel)
+
+
+def read(study: str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """The study in a TOML file, or the ready study of that name, with some keys replaced."""
+    ready = {path.stem: path for path in sorted(READY_STUDIES.glob("*.toml"))}
+    path = Path(study) if Path(study).is_file() else ready.get(str(study))
+    if path is None:
+        raise InputError(
+            f"{study} is neither a file nor a ready study. {suggest(str(study), ready)}"
+        )
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        keys = {"name": path.stem, **tomllib.loads(text)}
+        if overrides:
+            return from_keys(keys | dict(overrides), path.parent)
+        return from_keys(keys, path.parent, text)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: a study file must be saved as UTF-8.") from error
+    except (OSError, tomllib.TOMLDecodeError, InputError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def from_keys(keys: Mapping[str, Any], base: Path, text: str | None = None) -> Study:
+    """The study that a file in the folder `base` with these keys would describe."""
+    for key in keys:
+        if key not in _KEYS:
+            raise InputError(f"unknown key {key!r}. {_where_key_belongs(key)}")
+    tables = _table(keys.get("model", {}), "model")
+    own = {"models": list(dict.fromkeys(["relu", "sp", *tables]))}
+    own |= {key: keys[key] for key in Plan.model_fields if key in keys}
+    plan = _validate(Plan, own, "")
+    _check_labels(plan.models, tables)
+
+    data = keys.get("data")
+    if not data or not isinstance(data, list):
+        raise InputError('a study needs a [[data]] table, such as: [[data]] suite = "starter"')
+    sources = [
+        _validate(Source, _table(table, "data"), f"data[{number}].")
+        for number, table in enumerate(data, 1)
+    ]
+
+    shared = {name: SETTINGS[name].default for name in SETTINGS if name != "neuron"}
+    shared |= _domains(DEFAULT_SEARCH, "")
+    shared |= _domains({key: keys[key] for key in STUDY_WIDE if key in keys}, "")
+    shared |= _domains(_table(keys.get("search", {}), "search"), "search.")
+    if "neuron" in shared:
+        raise InputError("search.neuron: list neurons in `models`, or under [model.LABEL].")
+    neuron_sources: dict[str, str] = {}
+    spaces = {
+        label: _space(label, shared, tables.get(label, {}), base, neuron_sources)
+        for label in plan.models
+    }
+    if text is None:
+        import tomli_w
+
+        text = tomli_w.dumps(keys)
+    return Study(
+        **dict(plan),
+        data=sources,
+        spaces=spaces,
+        neuron_sources=neuron_sources,
+        text=text,
+        base=base.absolute(),
+    )
+
+
+def _space(
+    label: str, shared: Mapping[str, Any], table: Any, base: Path, sources: dict[str, str]
+) -> dict[str, Any]:
+    """Every setting that applies to the model, so that a later default cannot change a study."""
+    where = f"model.{label}."
+    space = {"neuron": label, **shared, **_domains(_table(table, f"model.{label}"), where)}
+    name = str(space["neuron"])
+    file, _, function = name.rpartition(":")
+    if file:
+        try:
+            sources[name] = (base / file).read_text(encoding="utf-8-sig")
+            neuron = from_source(sources[name], function)
+        except Exception as error:  # the user's code may raise anything
+            raise InputError(f"{where}neuron: cannot load {name}: {error}") from error
+    elif name in NEURONS:
+        neuron = NEURONS[name]
+    else:
+        key = f"{where}neuron" if "neuron" in table else "models"
+        raise InputError(f"{key}: there is no neuron {name!r}. {suggest(name, NEURONS)}")
+    unused = ([] if neuron.has_k else ["k", "k_growth"]) + ([] if neuron.has_gate else ["gate"])
+    for setting in unused:
+        if setting in table:
+            raise InputError(f"{where}{setting}: the neuron {name!r} has no such setting.")
+        del space[setting]
+    return {name: write_domain(domain) for name, domain in space.items() if domain is not None}
+
+
+def _domains(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    domains = {}
+    for name, written in table.items():
+        try:
+            domains[name] = parse_domain(name, written)
+        except ValueError as error:
+            misplaced = name not in SETTINGS and name in _KEYS
+            reason = "belongs at the top of the file, before any [table]." if misplaced else error
+            raise InputError(f"{where}{name}: {reason}") from error
+    return domains
+
+
+def _check_labels(models: list[str], tables: Mapping[str, Any]) -> None:
+    for label in models:
+        if models.count(label) > 1:
+            raise InputError(f"models: {label!r} is listed twice.")
+        if label in BASELINES:
+            raise InputError(f"models: {label!r} is a baseline, which every study scores anyway.")
+        if label not in (*tables, *NEURONS) and ":" not in label:
+            known = suggest(label, [*tables, *NEURONS])
+            raise InputError(f"models: {label!r} is no neuron and has no [model] table. {known}")
+    for label in tables:
+        if label not in models:
+            raise InputError(f"model.{label}: add {label!r} to `models`, or remove the table.")
+
+
+def _table(value: Any, key: str) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{key}: must be a table, not {value!r}.")
+    return value
+
+
+def _validate(kind: type[_Checked], keys: Mapping[str, Any], where: str) -> _Checked:
+    for key in keys:
+        if key not in kind.model_fields:
+            misplaced = key in _KEYS or key in SETTINGS
+            hint = _where_key_belongs(key) if misplaced else suggest(key, kind.model_fields)
+            raise InputError(f"unknown key {where}{key}. {hint}")
+    try:
+        return kind.model_validate(keys)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = f"{where}{'.'.join(map(str, first['loc'][:1]))}".rstrip(".")
+        given = f", not {first['input']!r}" if first["loc"] and first["type"] != "missing" else ""
+        raise InputError(f"{key}: {first['msg'].removeprefix('Value error, ')}{given}") from error
+
+
+def _where_key_belongs(key: str) -> str:
+    if key in _KEYS:
+        return "It belongs at the top of the file, before any [table]."
+    if key in SETTINGS:
+        return "It belongs under [search] or [model.LABEL]."
+    if key in Source.model_fields:
+        return "It belongs under [[data]]."
+    return suggest(key, _KEYS)

@@ -1,0 +1,17 @@
+"""Environment variables that MLflow reads when it is imported."""
+
+# Without the first two, MLflow contacts hosts that the user never named.
+QUIET = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_DISABLE_AGENT_HINT": "1",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+# Job runners are for features that a study does not use, and take gigabytes.
+SERVER = QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+
+# A blind retry can create a run twice, and can block for minutes. Delivery does its own retrying.
+CLIENT = QUIET | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}

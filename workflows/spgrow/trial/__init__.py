@@ -1,0 +1,1 @@
+"""The training that a study asks for, as pure functions of rows, settings and seeds."""

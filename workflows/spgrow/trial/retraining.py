@@ -1,0 +1,71 @@
+"""A search's winner, retrained on fresh seeds. Only here do networks meet test rows."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sp_core.growth import grow
+from sp_core.network import Network
+from sp_core.problem import Problem
+from sp_core.schedules import widths
+from sp_core.settings import Settings
+from spgrow.data.dataset import Dataset
+from spgrow.data.encoding import Encoder
+from spgrow.model import Model
+from spgrow.trial.problems import encoded, parameters, widest
+
+_PREDICTIONS_KEPT = 200
+
+
+def matched(settings: Settings, rivals: Sequence[Settings], inputs: int) -> Settings:
+    """The same growth, continued for as long as it has no more parameters than a rival can."""
+    own = widths(settings.schedule, max(1, widest(settings, inputs)))
+    budget = max(
+        parameters(rival, inputs, widths(rival.schedule, max(1, widest(rival, inputs)))[-1])
+        for rival in rivals
+    )
+    onward = settings.schedule if isinstance(settings.schedule, str) else "double"
+    schedule = (*own, *(w for w in widths(onward, widest(settings, inputs, budget)) if w > own[-1]))
+    return replace(
+        settings, schedule=schedule, max_neurons=schedule[-1], max_parameters=None, patience=None
+    )
+
+
+class Retraining:
+    """Networks grown on all of a split's training rows. Without test rows, test errors are NaN."""
+
+    def __init__(self, train: Dataset, test: Dataset | None) -> None:
+        self.train, self.test = train, test
+        self.encoder = Encoder.fit(train)
+        self.problem = Problem(*encoded(self.encoder, train))
+
+    def curve(self, settings: Settings, seed: int) -> Iterator[tuple[Network, float, float, float]]:
+        """Each stage's network, with the CPU seconds so far and its training and test errors."""
+        test = encoded(self.encoder, self.test) if self.test else None
+        seconds, clock = 0.0, time.process_time()
+        for stage in grow(self.problem, settings, seed):
+            seconds += time.process_time() - clock
+            network = stage.network
+            error = np.mean((network.predict(test[0]) - test[1]) ** 2) if test else math.nan
+            yield network, seconds, stage.train_mse, float(error)
+            clock = time.process_time()
+
+    def predictions(self, network: Network) -> NDArray[np.float64]:
+        """(rows, PREDICTION_COLUMNS) for an even sample of the test rows, else of the training rows."""
+        rows = self.test or self.train
+        kept = np.linspace(0, rows.rows - 1, min(rows.rows, _PREDICTIONS_KEPT)).astype(np.int64)
+        rows = rows.take(kept)
+        predicted = self.encoder.base(rows) + network.predict(self.encoder.inputs(rows))
+        return np.column_stack([kept, rows.y, predicted])
+
+
+def final_model(dataset: Dataset, settings: Settings, neurons: int, seed: int) -> Model:
+    """The model to take away: a winner's settings and width, trained on every row."""
+    encoder = Encoder.fit(dataset)
+    settings = replace(settings, max_neurons=neurons, max_parameters=None, patience=None)
+    *_, last = grow(Problem(*encoded(encoder, dataset)), settings, seed)
+    return Model(dataset.schema, encoder, last.network)
