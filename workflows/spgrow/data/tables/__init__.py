@@ -1,0 +1,1 @@
+"""Users' files and frames, however they were saved, as cells under named columns."""

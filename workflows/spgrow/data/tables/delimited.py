@@ -1,0 +1,161 @@
+"""Text tables. Polars reads a regular one; the csv module first mends one that is not."""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from spgrow.data.limits import check_size
+from spgrow.data.tables.header import HEAD, Header, Row, column_names, extent, find_header
+from spgrow.data.tables.numbers import plain_type
+from spgrow.data.tables.table import Request, Table, name_key
+from spgrow.errors import InputError
+
+SEPARATORS = "\t;|, "  # where two fit, the earlier is the less likely to be part of a cell
+ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp1250"]
+
+
+def read_delimited(label: str, data: bytes, request: Request) -> Table:
+    data = _as_utf8(label, data, request)
+    if data.find(b"\n", 0, 1 << 20) < 0:
+        data = data.replace(b"\r", b"\n")
+    separator, head, header = _layout(label, data, request)
+    names = column_names(label, header.names)
+    start = next((i for i in range(header.body, len(head)) if any(head[i])), None)
+    if start is None:
+        raise InputError(f"{label} has a header and no rows.")
+    check_size(label, data.count(b"\n") - start, len(names))
+
+    frame = None
+    if separator != " ":
+        frame = _read_regular(data, separator, start, _types(names, head[start:], request))
+    if frame is None:
+        rows = itertools.islice(_rows(label, data, separator), start, None)
+        mended = io.StringIO()
+        csv.writer(mended).writerows(_even(label, rows, start, len(names), separator))
+        schema = dict.fromkeys(names, pl.String)
+        frame = pl.read_csv(mended.getvalue().encode(), has_header=False, schema=schema)
+    return Table(label, frame, np.arange(len(frame)) + start + 1, request.spelling, separator)
+
+
+def _as_utf8(label: str, data: bytes, request: Request) -> bytes:
+    encoding = request.spelling.encoding or _encoding(data, request.expected)
+    if encoding != "utf-8" or not data.isascii():
+        try:
+            data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+        except UnicodeError:
+            raise InputError(f"{label} is not {encoding} text. Set encoding.") from None
+    if data.find(b"\0", 0, 1 << 16) >= 0:
+        raise InputError(f"{label} is not a table: expected text, Parquet or a workbook.")
+    return data.removesuffix(b"\x1a")
+
+
+def _encoding(data: bytes, expected: Sequence[str]) -> str:
+    if data.find(b"\0", 0, 1 << 10) < 0:
+        with contextlib.suppress(UnicodeDecodeError):
+            return "utf-8" if data.isascii() or data.decode() else ""
+        # Digits would drown out the few words that tell one code page from another.
+        words = re.findall(rb"[A-Za-z\x80-\xff]+", data[: 1 << 20])
+        data = b" ".join([word for word in words if not word.isascii()][:500] * 8) or data
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(data[: 1 << 20], cp_isolation=ENCODINGS, threshold=1)
+    accented = [word for name in expected for word in re.findall(r"[^\x00-\x7f]+", name.lower())]
+    best = max(matches, key=lambda m: sum(w in str(m).lower() for w in accented), default=None)
+    return best.encoding if best else "utf-8"
+
+
+def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
+    lines = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield [cell.strip() for cell in row]
+    except csv.Error as error:
+        raise InputError(f"{label}, line {reader.line_num}: {error}. Is a quote open?") from None
+
+
+def _layout(label: str, data: bytes, request: Request) -> tuple[str, list[Row], Header]:
+    """The separator that best makes a table of the first rows, those rows, and their header."""
+    layouts, failure = [], InputError(f"{label} is empty.")
+    for separator in request.spelling.separator or SEPARATORS:
+        try:
+            head = list(itertools.islice(_rows(label, data, separator), HEAD))
+        except InputError as error:
+            failure = error
+            continue
+        if any(map(any, head)):
+            check_size(label, 0, max(map(len, head)) if separator != " " else 0)
+            layouts.append((separator, head, find_header(head, request)))
+    if not layouts:
+        raise failure
+    return max(layouts, key=lambda layout: layout[2].evidence)
+
+
+def _types(names: list[str], head: list[Row], request: Request) -> dict[str, type[pl.DataType]]:
+    """Reading numbers as numbers saves a large file half of the time and memory."""
+    verbatim = set(map(name_key, request.verbatim))
+    types: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
+    if request.spelling.decimal != ",":
+        for name, *cells in zip(names, *(row for row in head if any(row)), strict=False):
+            if name_key(name) not in verbatim:
+                types[name] = plain_type(cells)
+    return types
+
+
+def _read_regular(
+    data: bytes, separator: str, start: int, types: dict[str, type[pl.DataType]]
+) -> pl.DataFrame | None:
+    """None unless every row has exactly the header's cells, and quotes are as in RFC 4180."""
+    lines = itertools.islice(io.BytesIO(data), start)
+    if any(line.count(b'"') % 2 for line in lines) or data.find(f'{separator} "'.encode()) >= 0:
+        return None
+    for schema in (types, dict.fromkeys(types, pl.String)):
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                data, has_header=False, separator=separator, skip_lines=start, schema=schema
+            )
+            break
+    else:
+        return None
+    if not frame[:, -1].has_nulls():
+        return frame
+    # Polars pads a short row without a word, so the separators have to add up.
+    offset = sum(map(len, itertools.islice(io.BytesIO(data), start)))
+    texts = (cells for cells in frame if cells.dtype == pl.String)
+    quoted = sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
+    rows = len(frame) - frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    separators = data.count(separator.encode(), offset) - quoted
+    return frame if separators == rows * (frame.width - 1) else None
+
+
+def _even(label: str, rows: Iterator[Row], start: int, width: int, separator: str) -> Iterator[Row]:
+    """Rows of one width. A cell too many or too few would shift values into other columns."""
+    in_footer, after_blank = None, False
+    for number, row in enumerate(rows, start + 1):
+        cells = extent(row)
+        if len(row) >= width >= cells > 0 and in_footer:
+            raise in_footer
+        if cells and not len(row) >= width >= cells:
+            text = separator.join(row[:cells])
+            fault = InputError(
+                f"{label}, row {number}: {len(row)} cells under a header of {width}: "
+                f"{text[:60]!r}. Check its quotes and separators, or set separator or header_row."
+            )
+            is_prose = re.match(r"\W*[^\W\d]", text) and (after_blank or in_footer or cells == 1)
+            if not is_prose and not text.startswith("#"):
+                raise fault
+            in_footer = in_footer or (None if text.startswith("#") else fault)
+            row = [f"# {text}"]
+        if any("\n" in cell and cell.count(separator) > 2 * width for cell in row):
+            raise InputError(f"{label}, row {number}: a quote is open, and swallows later rows.")
+        after_blank = not cells
+        yield (row + [""] * width)[:width]
