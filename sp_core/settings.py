@@ -26,7 +26,9 @@ class Settings:
     bool) with the inclusive bounds `low` and `high`. A default of None means "not used".
     """
 
-    neuron: str | Neuron = _setting("sp", 'A neuron\'s name, or "file.py:name" for your own.')
+    neuron: str | Neuron = field(
+        default="sp", metadata={"help": 'A neuron\'s name, or "file.py:name" for your own.'}
+    )
     skip: bool = _setting(False, "Add a linear term from the inputs to the output.", kind=bool)
     k: float = _setting(10.0, "Sharpness of the gate.", kind=float, low=1e-6, high=1e6)
     k_growth: float = _setting(

@@ -1,11 +1,9 @@
 """Neurons by name: the built-in family, or one from a user's own file."""
 
-import sys
 from difflib import get_close_matches
 from functools import lru_cache
-from hashlib import sha256
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import FunctionType
 
 from sp_core.neurons.family import NEURONS, PL
 from sp_core.neurons.neuron import Neuron
@@ -35,13 +33,12 @@ def resolve(neuron: str | Neuron) -> Neuron:
 @lru_cache(maxsize=64)
 def from_source(text: str, name: str) -> Neuron:
     """Run a user's file, given as text, and take its Neuron (or plain function) called `name`."""
-    module = ModuleType(f"sp_core_neuron_{sha256(text.encode()).hexdigest()[:16]}")
-    sys.modules[module.__name__] = module  # pickle finds the neuron's functions through it
+    names: dict[str, object] = {"__name__": "user_neuron"}
     try:
-        exec(compile(text, f"<file of neuron {name}>", "exec"), vars(module))
+        exec(compile(text, f"<file of neuron {name}>", "exec"), names)
     except Exception as error:
         raise ValueError(f"the file of neuron {name!r} failed: {error!r}") from error
-    found = getattr(module, name, None)
+    found = names.get(name)
     if isinstance(found, FunctionType):
         return Neuron(name, found)
     if not isinstance(found, Neuron):

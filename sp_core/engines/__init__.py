@@ -1,0 +1,75 @@
+"""An engine does the arithmetic on rows. Growth and refitting are written once, above it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sp_core.neurons import resolve
+from sp_core.problem import Table
+from sp_core.settings import Settings
+from sp_core.weights import Architecture, Array, Weights
+
+BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's usual constants
+
+# Cells of a table from which a fused step takes longer than launching a step's kernels on a GPU.
+GPU_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Descent:
+    """Full-batch Adam on MSE + decay * the sum of squares of the penalised weights."""
+
+    ks: Array  # (steps + 1,) float32: k at each evaluation; only those at the final k can be best
+    learning_rate: float
+    decay: float
+
+
+class Engine(Protocol):
+    """Evaluates networks of one architecture on tables. A `target` is (tiles, TILE) float32."""
+
+    architecture: Architecture
+
+    def __init__(self, architecture: Architecture, device: str) -> None: ...
+
+    def train(
+        self, starts: Sequence[Weights], table: Table, target: Array, descent: Descent
+    ) -> list[tuple[float, Weights]]:
+        """For each start, the least objective met and its weights; NaN if it diverged."""
+
+    def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
+        """The MSE, and its gradient by the flat weights."""
+
+    def predict(self, weights: Weights, table: Table) -> Array:
+        """(rows,) outputs."""
+
+    def activations(self, weights: Weights, tiles: Array) -> tuple[Array, Array]:
+        """Values (tiles, neurons, TILE) and their partials (tiles, neurons * sums, TILE)."""
+
+
+def choose(settings: Settings, table: Table) -> tuple[type[Engine], str]:
+    """The engine and the device that the settings ask for, or that suit the table."""
+    neuron, device = resolve(settings.neuron), settings.device
+    compiles = neuron.fused_formula is not None
+    if settings.engine == "fused" and not compiles:
+        raise ValueError(
+            f'engine "fused" needs neuron {neuron.name!r} to have derivatives, '
+            "and to be written with the functions of sp_core.ops"
+        )
+    if device == "auto":
+        large = settings.engine != "fused" and table.tiles.size >= GPU_CELLS
+        device = "cuda" if large and _has_gpu() else "cpu"
+    if settings.engine != "torch" and compiles and device == "cpu":
+        from sp_core.engines.fused import FusedEngine
+
+        return FusedEngine, device
+    from sp_core.engines.autograd import TorchEngine
+
+    return TorchEngine, device
+
+
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,93 @@
+"""The fused engine: every step of a stage runs inside one compiled call, a tile at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sp_core.engines import Descent, kernels
+from sp_core.engines.lanes import LANES
+from sp_core.problem import TILE, Table, aligned
+from sp_core.weights import Architecture, Array, Weights
+
+
+@dataclass(frozen=True, eq=False)
+class _Buffers:
+    sums: Array  # (1, neurons * sums + 1, TILE)
+    values: Array  # (1, neurons + 1, TILE)
+    partial: Array  # (size + 2, LANES)
+    free: Array  # (size,)
+    penalised: Array  # (size,)
+
+
+class FusedEngine:
+    """See `Engine`. One instance serves one thread, since it reuses its buffers."""
+
+    def __init__(self, architecture: Architecture, device: str) -> None:
+        self.architecture = architecture
+        self._pass = kernels.neuron_pass(architecture.neuron.fused_formula).address
+        self._kept: dict[tuple[int, ...], _Buffers] = {}
+
+    def train(
+        self, starts: Sequence[Weights], table: Table, target: Array, descent: Descent
+    ) -> list[tuple[float, Weights]]:
+        runs = [self._descend(start, table, target, descent) for start in starts]
+        return [(least, starts[0].like(state[1].astype(float))) for least, state in runs]
+
+    def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
+        no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
+        mse, state = self._descend(weights, table, target, no_steps)
+        return mse, np.multiply(state[2], state[5], dtype=float)
+
+    def predict(self, weights: Weights, table: Table) -> Array:
+        buffers = self._buffers(weights)
+        missing = self._forward(weights, table.tiles, table.rows, buffers.sums, buffers.values)
+        return np.negative(missing.ravel()[: table.rows], dtype=float)
+
+    def activations(self, weights: Weights, tiles: Array) -> tuple[Array, Array]:
+        sums, values = self._sums_and_values(weights, len(tiles))
+        self._forward(weights, tiles, len(tiles) * TILE, sums, values)
+        return values[:, :-1], sums[:, :-1]
+
+    def _forward(
+        self, weights: Weights, tiles: Array, rows: int, sums: Array, values: Array
+    ) -> Array:
+        missing, theta = np.zeros((len(tiles), TILE), np.float32), weights.flat(np.float32)
+        shape, k = self._shape(weights, rows), float(self.architecture.k)
+        kernels.forward(self._pass, shape, theta, k, tiles, missing, sums, values)
+        return missing
+
+    def _descend(
+        self, start: Weights, table: Table, target: Array, descent: Descent
+    ) -> tuple[float, Array]:
+        buffers = self._buffers(start)
+        state = np.zeros((7, len(buffers.free)), np.float32)
+        state[0], state[5], state[6] = start.flat(), buffers.free, descent.decay * buffers.penalised
+        data = table.tiles, target, table.weight
+        work = buffers.sums[0], buffers.values[0], buffers.partial
+        shape, rate = self._shape(start, table.rows), float(descent.learning_rate)
+        return kernels.descend(self._pass, shape, state, descent.ks, rate, data, work), state
+
+    def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
+        neurons, sums, _ = weights.hidden.shape
+        return neurons, sums, rows, int(self.architecture.skip), int(self.architecture.unit_gate)
+
+    @staticmethod
+    def _sums_and_values(weights: Weights, tiles: int) -> tuple[Array, Array]:
+        neurons, sums, _ = weights.hidden.shape
+        return aligned(tiles, neurons * sums + 1, TILE), aligned(tiles, neurons + 1, TILE)
+
+    def _buffers(self, weights: Weights) -> _Buffers:
+        neurons, _, columns = shape = weights.hidden.shape
+        if shape not in self._kept:
+            if len(self._kept) > 2:
+                self._kept.clear()
+            free = self.architecture.free(neurons, columns).flat(np.float32)
+            penalised = self.architecture.penalised(neurons, columns).flat(np.float32)
+            partial = aligned(len(free) + 2, LANES)
+            self._kept[shape] = _Buffers(
+                *self._sums_and_values(weights, 1), partial, free, penalised
+            )
+        return self._kept[shape]

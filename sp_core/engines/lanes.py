@@ -1,0 +1,216 @@
+"""Explicit vector code for Numba, written as ordinary Python.
+
+A function marked `@vectorised` runs once, at compile time, and each operation in it emits an
+instruction on LANES float32 numbers. `loop` and `blocks` emit control flow; any other Python loop is
+unrolled. Numba's own vectoriser neither keeps blocks of sums in registers nor promises an order of
+summation, and both speed and bit-identical results depend on those.
+"""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from sp_core.formula import Formula
+
+LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_INDEX = ir.IntType(64)
+
+
+class Value:
+    """An index, or a vector of float32, in the code being emitted."""
+
+    def __init__(self, builder: Any, code: Any) -> None:
+        self.builder, self.code = builder, code
+
+    def like(self, other: Value | float) -> Value:
+        """A Python number as a constant of this value's type."""
+        if isinstance(other, Value):
+            return other
+        kind = self.code.type
+        return Value(self.builder, kind(other if kind == _INDEX else [float(other)] * LANES))
+
+    def _emit(self, name: str, other: Value | float) -> Value:
+        operands = self.code, self.like(other).code
+        if self.code.type == _INDEX:
+            return Value(self.builder, getattr(self.builder, name)(*operands))
+        # "contract" allows fused multiply-add; unlike fastmath, it keeps NaN and the order of sums.
+        return Value(self.builder, getattr(self.builder, "f" + name)(*operands, flags=["contract"]))
+
+    def __add__(self, other: Value | float) -> Value:
+        return self._emit("add", other)
+
+    def __sub__(self, other: Value | float) -> Value:
+        return self._emit("sub", other)
+
+    def __mul__(self, other: Value | float) -> Value:
+        return self._emit("mul", other)
+
+    def __truediv__(self, other: Value | float) -> Value:
+        return self._emit("div", other)
+
+    def __mod__(self, other: int) -> Value:
+        return self._emit("srem", other)
+
+    def compare(self, other: Value | float, sign: str) -> Value:
+        return Value(
+            self.builder, self.builder.fcmp_ordered(sign, self.code, self.like(other).code)
+        )
+
+    def where(self, yes: Value, no: Value) -> Value:
+        return Value(self.builder, self.builder.select(self.code, yes.code, no.code))
+
+    def call(self, name: str) -> Value:
+        """One of LLVM's functions of a vector."""
+        kind, symbol = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{LANES}f32"
+        function = cgutils.get_or_insert_function(self.builder.module, kind, symbol)
+        return Value(self.builder, self.builder.call(function, [self.code]))
+
+
+class Memory:
+    """Contiguous float32 numbers. `memory[at]` is the vector that starts at index `at`."""
+
+    def __init__(self, builder: Any, start: Any) -> None:
+        self.builder, self.start = builder, start
+
+    def _address(self, at: Value | int) -> Any:
+        return self.builder.gep(self.start, [at.code if isinstance(at, Value) else _INDEX(at)])
+
+    def __add__(self, at: Value | int) -> Memory:
+        return Memory(self.builder, self._address(at))
+
+    def _vector(self, at: Value | int) -> Any:
+        return self.builder.bitcast(self._address(at), _FLOATS.as_pointer())
+
+    def __getitem__(self, at: Value | int) -> Value:
+        return Value(self.builder, self.builder.load(self._vector(at), align=4))
+
+    def __setitem__(self, at: Value | int, value: Value) -> None:
+        self.builder.store(value.code, self._vector(at), align=4)
+
+    def spread(self, at: Value | int) -> Value:
+        """The number at an index, in every lane."""
+        return _spread(self.builder, self.builder.load(self._address(at)))
+
+
+class Total:
+    """A running sum, kept in a register."""
+
+    def __init__(self, start: Value) -> None:
+        self.builder = start.builder
+        self.slot = cgutils.alloca_once_value(self.builder, start.code)
+
+    @property
+    def value(self) -> Value:
+        return Value(self.builder, self.builder.load(self.slot))
+
+    def add(self, term: Value) -> None:
+        self.builder.store((self.value + term).code, self.slot)
+
+
+def _spread(builder: Any, number: Any) -> Value:
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+    return Value(builder, builder.shuffle_vector(first, first, _INTEGERS([0] * LANES)))
+
+
+def loop(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
+    """`for index in loop(...)` emits its body once, inside a loop."""
+    bounds = (stop.like(bound).code for bound in (start, stop, step))
+    with cgutils.for_range_slice(stop.builder, *bounds) as (index, _):
+        yield Value(stop.builder, index)
+        # The bodies are unrolled by hand already; more would only slow compiling.
+        body = stop.builder.block
+    module = stop.builder.module
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    node = module.add_metadata([ir.MetaDataString(module, body.name + body.parent.name), hint])
+    node.operands = (node, hint)
+    body.terminator.set_metadata("llvm.loop", node)
+
+
+def blocks(count: Value, sizes: Sequence[int]) -> Iterator[tuple[Value, int]]:
+    """Cover `count` items with blocks (first item, size), the largest sizes first."""
+    start = count.like(0)
+    for size in sizes:
+        stop = count - (count - start) % size
+        for first in loop(start, stop, size):
+            yield first, size
+        start = stop
+
+
+def vectorised(emit: Callable[..., None]) -> Any:
+    """Make `emit` callable from Numba. Arrays arrive as Memory, numbers as Value."""
+
+    def argument(context: Any, builder: Any, kind: Any, code: Any) -> Memory | Value:
+        if isinstance(kind, types.Array):
+            return Memory(builder, context.make_array(kind)(context, builder, code).data)
+        if isinstance(kind, types.CPointer):
+            return Memory(builder, code)
+        if isinstance(kind, types.Float):
+            return _spread(builder, context.cast(builder, code, kind, types.float32))
+        return Value(builder, context.cast(builder, code, kind, types.int64))
+
+    def generate(context: Any, builder: Any, signature: Any, codes: Any) -> None:
+        emit(*map(partial(argument, context, builder), signature.args, codes))
+
+    def typed(typing_context: Any, *kinds: Any) -> Any:
+        return types.void(*kinds), generate
+
+    context = inspect.Parameter("typing_context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    named = [context, *inspect.signature(emit).parameters.values()]
+    typed.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    return intrinsic(typed)
+
+
+# 2 ** f for |f| <= 1/2, highest power first; its relative error is below 2e-7.
+_POWER_OF_TWO = (1.326472e-3, 9.671513e-3, 5.550734e-2, 2.402224e-1, 6.931470e-1, 1.0)
+# Adding it rounds a float32 to a whole number, and leaves that + 127 in the lowest bits.
+_ROUNDER = 1.5 * 2**23 + 127
+
+
+def _exp2(x: Value, limit: float) -> Value:
+    """2 ** x, with x held within ±limit. A NaN stays NaN."""
+    x = x.compare(limit, ">").where(x.like(limit), x)
+    x = x.compare(-limit, "<").where(x.like(-limit), x)
+    rounded, builder = x + _ROUNDER, x.builder
+    fraction, series = x - (rounded - _ROUNDER), x.like(_POWER_OF_TWO[0])
+    for coefficient in _POWER_OF_TWO[1:]:
+        series = series * fraction + coefficient
+    exponent = builder.shl(builder.bitcast(rounded.code, _INTEGERS), _INTEGERS([23] * LANES))
+    return series * Value(builder, builder.bitcast(exponent, _FLOATS))
+
+
+def _sigmoid(x: Value, gain: float = 1) -> Value:
+    # The limit keeps products of a shut gate clear of subnormal numbers, which are slow.
+    return x.like(1) / (_exp2(x * (-gain / math.log(2)), 40) + 1)
+
+
+_OPERATIONS: dict[str, Callable[..., Value]] = {
+    "add": Value.__add__,
+    "sub": Value.__sub__,
+    "mul": Value.__mul__,
+    "div": Value.__truediv__,
+    "ge": partial(Value.compare, sign=">="),
+    "gt": partial(Value.compare, sign=">"),
+    "where": Value.where,
+    "sigmoid": _sigmoid,
+    "tanh": lambda x: _sigmoid(x, 2) * 2 - 1,
+    "exp": lambda x: _exp2(x * (1 / math.log(2)), 126),
+    "abs": partial(Value.call, name="fabs"),
+    **{name: partial(Value.call, name=name) for name in ("log", "sqrt", "sin", "cos")},
+}
+
+
+def evaluate(formula: Formula, inputs: Sequence[Value]) -> list[Value]:
+    """Emit a formula's arithmetic."""
+    return formula.run({**_OPERATIONS, "constant": inputs[0].like}, inputs)

@@ -1,0 +1,120 @@
+"""A trained network, with its scaling. It predicts in float64 and needs only NumPy."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sp_core.neurons import NEURONS, PL, Neuron
+from sp_core.neurons.family import LEAK
+from sp_core.weights import Array, Weights
+
+_CELLS = 2**14  # values of neurons computed at a time, so that they stay in the cache
+
+
+def _sigmoid(x: Array) -> Array:
+    result: Array = np.exp(-x)
+    result += 1
+    return np.reciprocal(result, out=result)
+
+
+NUMPY: dict[str, Callable[..., Any]] = {
+    "constant": np.float64,
+    "sigmoid": lambda x: _sigmoid(np.atleast_1d(x)),
+    "div": operator.truediv,
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "ge", "gt", "abs")},
+    **{name: getattr(np, name) for name in ("where", "tanh", "exp", "log", "sqrt", "sin", "cos")},
+}
+
+# (h, plus, minus) of the PL neuron that equals each kind, from its own (neurons, columns) vectors.
+_AS_PL: dict[Neuron, Callable[..., tuple[Array, Array, Array]]] = {
+    PL: lambda h, plus, minus: (h, plus, minus),
+    NEURONS["sp"]: lambda h, plus, minus: (h, plus, minus),
+    NEURONS["relu"]: lambda w: (w, w, 0 * w),
+    NEURONS["leaky_relu"]: lambda w: (w, w, LEAK * w),
+    NEURONS["prelu"]: lambda w, slope: (w, w, slope[:, -1:] * w),
+    NEURONS["maxout"]: lambda a, b: (a - b, a, b),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One hidden layer and a linear output. `weights` act on x - centre, in the user's own units."""
+
+    neuron: Neuron
+    k: float
+    skip: bool
+    centre: Array  # (inputs,); taken off first, so that large offsets cost no precision
+    weights: Weights
+
+    @property
+    def inputs(self) -> int:
+        return len(self.centre)
+
+    @property
+    def neurons(self) -> int:
+        return len(self.weights.output)
+
+    @property
+    def parameters(self) -> int:
+        return self.neuron.parameters(self.inputs, self.neurons, self.skip)
+
+    def predict(self, x: ArrayLike) -> Array:
+        """(rows, inputs) -> (rows,) float64."""
+        x = np.asarray(x)
+        if x.ndim != 2 or x.shape[1] != self.inputs:
+            raise ValueError(f"x must be (rows, {self.inputs}), not {x.shape}")
+        prediction, size = np.empty(len(x)), max(64, _CELLS // self.neurons)
+        columns = np.ones((self.inputs + 1, min(size, len(x))))
+        with np.errstate(all="ignore"):  # a shut gate overflows exp; where computes both sides
+            for start in range(0, len(x), size):
+                z = columns[:, : len(x) - start]
+                np.subtract(x[start : start + size].T, self.centre[:, None], out=z[:-1])
+                values = self._values(self._by_sum @ z)
+                prediction[start : start + size] = (
+                    self.weights.output @ values + self.weights.linear @ z
+                )
+        return prediction
+
+    @cached_property
+    def _by_sum(self) -> Array:
+        return np.ascontiguousarray(self.weights.hidden.transpose(1, 0, 2))
+
+    def _values(self, sums: Array) -> Any:
+        """(sums, neurons, rows) -> (neurons, rows)."""
+        if self.neuron.formula is not None:
+            return self.neuron.formula.run(NUMPY, [*sums, self.k])[0]
+        import torch
+
+        return self.neuron(torch.from_numpy(sums).unbind(), self.k).numpy(force=True)
+
+    def to_pl(self) -> Network:
+        """The hard PL network: an SP network's limit as k grows, or a ReLU, PReLU or maxout exactly."""
+        if self.neuron not in _AS_PL:
+            kinds = ", ".join(neuron.name for neuron in _AS_PL)
+            raise ValueError(f"only {kinds} convert to PL, not {self.neuron.name}")
+        hidden = np.stack(_AS_PL[self.neuron](*self._by_sum), axis=1)
+        return replace(self, neuron=PL, weights=replace(self.weights, hidden=hidden))
+
+    def to_bytes(self) -> bytes:
+        """The network as safetensors."""
+        from sp_core.storage import dump
+
+        return dump(self)
+
+    @staticmethod
+    def from_bytes(data: bytes, neuron: str | Neuron | None = None) -> Network:
+        """Read `to_bytes`. `neuron` is needed only for a user's neuron that only torch can run."""
+        from sp_core.storage import load
+
+        return load(data, neuron)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The functions of a neuron from a user's file cannot be pickled, but its formula can.
+        return Network.from_bytes, (self.to_bytes(), None if self.neuron.formula else self.neuron)

@@ -1,0 +1,181 @@
+"""Rows made ready for training: scaled in float64, then laid out in float32 tiles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sp_core.weights import Array
+
+TILE = 256  # rows; the columns of one tile stay in the first-level cache during a step
+_BLOCK = 32 * TILE  # rows held in float64 at a time
+_LARGEST = 1e150  # its square is still a float64
+_NO_VARIANCE = 1e-10  # of a whitened direction, relative to a standardised column
+
+
+def aligned(*shape: int) -> Array:
+    """float32 zeros that start on a cache line."""
+    raw = np.zeros(math.prod(shape) + 16, np.float32)
+    start = -raw.__array_interface__["data"][0] % 64 // 4
+    return raw[start : start + raw.size - 16].reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Scaled rows, in an order of their own. The last tile is filled up with rows of weight 0."""
+
+    tiles: Array  # (tiles, inputs + 1, TILE) float32; the last column is 1
+    weight: Array  # (tiles, TILE) float32, of mean 1 over the real rows
+    y: Array  # (rows,) float64
+
+    @property
+    def rows(self) -> int:
+        return len(self.y)
+
+    def mse(self, errors: Array) -> float:
+        """The weighted mean square of (rows,) errors."""
+        return (
+            float(np.einsum("i,i,i", errors, errors, self.weight.ravel()[: self.rows])) / self.rows
+        )
+
+    def tiled(self, values: Array) -> Array:
+        """(rows,) -> (tiles, TILE) float32."""
+        tiles = np.zeros(self.weight.shape, np.float32)
+        tiles.ravel()[: self.rows] = values
+        return tiles
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A problem's rows under one scaling of the inputs: (x - centre) @ transform."""
+
+    transform: Array  # (inputs, inputs), or its diagonal (inputs,)
+    train: Table
+    validation: Table | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    x: Array  # (rows, inputs)
+    y: Array  # (rows,)
+    weight: Array  # (rows,), positive, of mean 1
+
+
+class Problem:
+    """Training rows, and optionally validation rows as (x, y) or (x, y, weights).
+
+    x is (rows, inputs) and is not copied; y is (rows,). Scaling is fitted on the training rows.
+    What is derived is kept, so that the many trials on one fold share it.
+    """
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        validation: tuple[ArrayLike, ...] | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> None:
+        self._train = _checked(x, y, sample_weight)
+        self._validation = None if validation is None else _checked(*validation)
+        self.inputs: int = self._train.x.shape[1]
+        if self._validation and self._validation.x.shape[1] != self.inputs:
+            raise ValueError(f"the validation rows must have {self.inputs} inputs, like x")
+        self._scaled: dict[bool, Scaled] = {}
+
+    @cached_property
+    def x_moments(self) -> tuple[Array, Array]:
+        """(inputs,) means and standard deviations; exactly 0 for a constant column."""
+        return _moments(self._train.x, self._train.weight)
+
+    @cached_property
+    def y_moments(self) -> tuple[float, float]:
+        """The target's mean and standard deviation, or 1 if it is constant."""
+        centre, spread = _moments(self._train.y[:, None], self._train.weight)
+        return float(centre[0]), float(spread[0]) or 1.0
+
+    def scaled(self, whiten: bool) -> Scaled:
+        if whiten not in self._scaled:
+            spread = self.x_moments[1]
+            gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+            transform = self._whitening(gain) if whiten else gain
+            validation = self._validation and self._table(self._validation, transform)
+            self._scaled[whiten] = Scaled(
+                transform, self._table(self._train, transform), validation
+            )
+        return self._scaled[whiten]
+
+    def _whitening(self, gain: Array) -> Array:
+        """The symmetric (ZCA) whitening, whose columns stay nearest to the original ones."""
+        rows, correlation = self._train, np.zeros((self.inputs, self.inputs))
+        for block in _blocks(len(rows.y)):
+            z = (rows.x[block] - self.x_moments[0]) * gain * np.sqrt(rows.weight[block, None])
+            correlation += z.T @ z / len(rows.y)
+        variances, axes = np.linalg.eigh(correlation)
+        kept = variances > _NO_VARIANCE
+        whitening: Array = (
+            gain[:, None] * axes[:, kept] / np.sqrt(variances[kept]) @ axes[:, kept].T
+        )
+        return whitening
+
+    def _table(self, rows: _Rows, transform: Array) -> Table:
+        count = len(rows.y)
+        # Shuffled, so that any few tiles are a fair sample even of a sorted table.
+        order = np.random.default_rng(0).permutation(count)
+        tiles = aligned(-(-count // TILE), self.inputs + 1, TILE)
+        tiles[:, -1] = 1
+        for block in _blocks(count):
+            z = rows.x[order[block]] - self.x_moments[0]
+            z = z @ transform if transform.ndim == 2 else z * transform
+            with np.errstate(over="ignore"):  # growth reports validation rows that are this far out
+                for at, start in enumerate(range(0, len(z), TILE), block.start // TILE):
+                    part = z[start : start + TILE]
+                    tiles[at, :-1, : len(part)] = part.T
+        weight = aligned(len(tiles), TILE)
+        weight.ravel()[:count] = rows.weight[order]
+        return Table(tiles, weight, (rows.y[order] - self.y_moments[0]) / self.y_moments[1])
+
+
+def _blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+
+
+def _moments(x: Array, weight: Array) -> tuple[Array, Array]:
+    """Taken within each column's range, so that neither a large offset nor a tiny scale is lost."""
+    low, high = x.min(axis=0).astype(float), x.max(axis=0).astype(float)
+    varies = high - low > np.maximum(4 * np.spacing(np.abs(low)), 1 / _LARGEST)
+    span = np.where(varies, high - low, 1)
+    mean = sum(weight[at] @ ((x[at] - low) / span) for at in _blocks(len(x))) / len(x)
+    squares = sum(weight[at] @ ((x[at] - low) / span - mean) ** 2 for at in _blocks(len(x)))
+    return low + span * mean, varies * span * np.sqrt(squares / len(x))
+
+
+def _checked(inputs: ArrayLike, target: ArrayLike, weights: ArrayLike | None = None) -> _Rows:
+    x, y = np.asarray(inputs), np.asarray(target, dtype=float)
+    x = x if x.dtype == np.float32 else x.astype(float, copy=False)
+    if x.ndim != 2 or y.shape != x.shape[:1] or not x.size:
+        raise ValueError(f"x must be (rows, inputs) and y (rows,), not {x.shape} and {y.shape}")
+    for name, values in (("x", x), ("y", y)):
+        if not -_LARGEST < float(values.min()) <= float(values.max()) < _LARGEST:
+            raise ValueError(f"{name} must hold finite numbers, smaller than {_LARGEST:g}")
+    if weights is None:
+        return _Rows(x, y, np.ones(len(y)))
+    weight = checked_weights(weights, len(y))
+    if not weight.all():
+        x, y, weight = x[weight > 0], y[weight > 0], weight[weight > 0]
+    return _Rows(x, y, weight / weight.mean())
+
+
+def checked_weights(weights: ArrayLike, rows: int) -> Array:
+    """Sample weights as (rows,) float64."""
+    weight = np.asarray(weights, dtype=float)
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight must have shape {(rows,)}, not {weight.shape}")
+    if not (weight.min() >= 0 and 0 < weight.sum() < math.inf):
+        raise ValueError("sample weights must be finite, not negative, and not all zero")
+    return weight

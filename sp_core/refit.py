@@ -1,0 +1,90 @@
+"""What is retrained after a stage: the output weights, or all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from sp_core.engines import Engine
+from sp_core.problem import Table
+from sp_core.second_order import Objective, minimise
+from sp_core.settings import Settings
+from sp_core.weights import Architecture, Weights
+
+_RIDGE = 1e-9  # features are float32, so directions weaker than this are rounding
+_TILES = 16  # tiles whose features are held at a time
+
+
+class Refit:
+    """Minimises MSE + weight_decay * noise / rows * the sum of squared weights."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        engine: Engine,
+        make: Callable[[Architecture], Engine],
+        table: Table,
+    ) -> None:
+        self.settings, self.engine, self.make, self.table = settings, engine, make, table
+
+    def __call__(self, weights: Weights, noise: float) -> Weights:
+        """`noise` is the MSE before this stage."""
+        if noise == 0:
+            return weights
+        if self.settings.refit == "output":
+            return self._output(weights, self.settings.weight_decay * noise / self.table.rows)
+        merges = self.engine.architecture.neuron.merged is not None
+        if not merges:
+            return self._all(self.engine, weights)
+        return _unmerged(self._all(self._merged_engine, _merged(weights)))
+
+    def _output(self, weights: Weights, decay: float) -> Weights:
+        """Least squares, by normal equations summed in float64 over blocks of tiles."""
+        table, linear = self.table, slice(0 if self.engine.architecture.skip else -1, None)
+        target, size = table.tiled(table.y), len(weights.output) + len(weights.linear[linear])
+        gram = np.zeros((size + 1, size + 1))
+        for start in range(0, len(table.tiles), _TILES):
+            block = slice(start, start + _TILES)
+            values, _ = self.engine.activations(weights, table.tiles[block])
+            parts = [values, table.tiles[block, linear], target[block, None]]
+            design = np.concatenate([part.transpose(1, 0, 2) for part in parts], dtype=float)
+            design = (design * np.sqrt(table.weight[block])).reshape(size + 1, -1)
+            gram += design @ design.T / table.rows
+        ridge = _RIDGE * gram.diagonal()[:-1] + decay + _RIDGE**2
+        ridge[-1] = 0
+        solution = np.linalg.solve(gram[:-1, :-1] + np.diag(ridge), gram[:-1, -1])
+        refitted = Weights(
+            weights.hidden, np.zeros_like(weights.linear), solution[: len(weights.output)]
+        )
+        refitted.linear[linear] = solution[len(weights.output) :]
+        return refitted
+
+    def _all(self, engine: Engine, weights: Weights) -> Weights:
+        objective = Objective(engine, weights, self.table, self.settings.weight_decay)
+        return weights.like(minimise(objective, weights.flat(), self.settings.refit_steps))
+
+    @cached_property
+    def _merged_engine(self) -> Engine:
+        architecture = self.engine.architecture
+        assert architecture.neuron.merged is not None
+        return self.make(replace(architecture, neuron=architecture.neuron.merged, skip=True))
+
+
+def _merged(weights: Weights) -> Weights:
+    """The same function with the neurons' linear terms as one: 2n + 1 vectors in place of 3n."""
+    gate, plus, minus = weights.hidden.transpose(1, 0, 2)
+    slope = weights.output[:, None] * (plus - minus)
+    # Of all ways to split a slope with its output weight, equal lengths cost the least decay.
+    output = np.sqrt(np.linalg.norm(slope, axis=1)) + 1e-6
+    hidden = np.stack([gate, slope / output[:, None]], axis=1)
+    return Weights(hidden, weights.linear + weights.output @ minus, output)
+
+
+def _unmerged(weights: Weights) -> Weights:
+    gate, slope = weights.hidden.transpose(1, 0, 2)
+    minus = np.broadcast_to(weights.linear / len(gate), gate.shape)
+    hidden = np.stack([gate, weights.output[:, None] * slope + minus, minus], axis=1)
+    return Weights(hidden, np.zeros_like(weights.linear), np.ones(len(gate)))
