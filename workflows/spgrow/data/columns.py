@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -87,8 +88,14 @@ def read_keys(table: Table, name: str) -> pl.Series:
     return keys
 
 
+def stacked(columns: list[Any]) -> Floats:
+    """(rows, columns). Polars transposes in blocks, several times faster than NumPy."""
+    frame = pl.DataFrame({str(i): values for i, values in enumerate(columns)})
+    return np.asarray(frame.to_numpy(order="c"), np.float64)
+
+
 def _labels(table: Table, name: str) -> pl.Series:
-    text = table.text(name).str.normalize("NFC")
+    text = table.text(name).str.normalize("NFC").str.replace_all(r"\s+", " ")
     return text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
 
 

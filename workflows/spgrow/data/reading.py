@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from spgrow.data.columns import ROW_NUMBER, Examined, examine, read_keys
+from spgrow.data.columns import ROW_NUMBER, Examined, examine, read_keys, stacked
 from spgrow.data.dataset import Dataset, Floats, Indices
 from spgrow.data.limits import check_size
 from spgrow.data.schema import MISSING_CATEGORY, Column, Schema
@@ -55,8 +56,8 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
         raise InputError(f"{table.label}: the target {target!r} is empty.")
     # In a series, a row without a target marks a gap.
     wanted = has_target | (source.is_series and source.time is None)
-    if "time" in roles:
-        wanted |= table.frame[roles["time"]].is_not_null().to_numpy()
+    if "time" in roles and not wanted.all():
+        wanted |= timed(table, roles["time"])
     table, y = table.keep(wanted), y[wanted]
     features, uses = _features(table, source, roles)
     columns = tuple(feature.column for feature in features)
@@ -76,12 +77,12 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
     if source.is_series:
         time, times = read_times(table, roles["time"]) if "time" in roles else (None, None)
         uses += [ColumnUse(time.name, "time", time.kind)] if time else []
-        columns, stacked, datasets = (Column(target), *columns), _stacked([y, *values]), {}
+        columns, observed, datasets = (Column(target), *columns), stacked([y, *values]), {}
         for key, rows in series_rows(table, roles.get("id"), time, times).items():
             datasets[key or name] = embed(
                 f"{name}/{key}" if key else name,
                 columns,
-                stacked[rows],
+                observed[rows],
                 source,
                 time,
                 None if times is None else times[rows],
@@ -91,7 +92,7 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
         groups = None
         if "group" in roles:
             groups = read_keys(table, roles["group"]).rank("dense").cast(pl.Int64).to_numpy()
-        datasets = {name: Dataset(name, Schema(target, columns), _stacked(values), y, groups)}
+        datasets = {name: Dataset(name, Schema(target, columns), stacked(values), y, groups)}
 
     for key, dataset in datasets.items():
         inputs = sum(len(column.categories) or 1 for column, _ in dataset.schema.features)
@@ -101,6 +102,11 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
         )
     uses.sort(key=lambda use: table.frame.get_column_index(use.name))
     return Reading(datasets, uses, y[~np.isnan(y)], blank, tuple(notes))
+
+
+def timed(table: Table, name: str) -> NDArray[np.bool_]:
+    """(rows,) whether each has a time."""
+    return table.text(name).is_not_null().to_numpy()
 
 
 def read_times(table: Table, name: str) -> tuple[Column, Floats]:
@@ -201,9 +207,3 @@ def _use(found: Examined, is_feature: bool) -> ColumnUse:
 def _is_news(use: ColumnUse) -> bool:
     """Whether a column was dropped without the user's asking."""
     return use.role == "dropped" and use.type is not None
-
-
-def _stacked(columns: list[Any]) -> Floats:
-    """(rows, columns). Polars transposes in blocks, several times faster than NumPy."""
-    frame = pl.DataFrame({str(i): values for i, values in enumerate(columns)})
-    return np.asarray(frame.to_numpy(order="c"), np.float64)

@@ -18,7 +18,7 @@ from spgrow.data.tables.table import Request, Table, name_key
 from spgrow.errors import InputError
 
 SEPARATORS = "\t;|, "  # where two fit, the earlier is the less likely to be part of a cell
-ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp1250"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp1250"]
 
 
 def read_delimited(label: str, data: bytes, request: Request) -> Table:
@@ -41,7 +41,8 @@ def read_delimited(label: str, data: bytes, request: Request) -> Table:
         csv.writer(mended).writerows(_even(label, rows, start, len(names), separator))
         schema = dict.fromkeys(names, pl.String)
         frame = pl.read_csv(mended.getvalue().encode(), has_header=False, schema=schema)
-    return Table(label, frame, np.arange(len(frame)) + start + 1, request.spelling, separator)
+    numbers = np.arange(len(frame)) + start + 1
+    return Table(label, frame, numbers, request.spelling, separator, header.notes)
 
 
 def _as_utf8(label: str, data: bytes, request: Request) -> bytes:
@@ -52,22 +53,29 @@ def _as_utf8(label: str, data: bytes, request: Request) -> bytes:
         except UnicodeError:
             raise InputError(f"{label} is not {encoding} text. Set encoding.") from None
     if data.find(b"\0", 0, 1 << 16) >= 0:
-        raise InputError(f"{label} is not a table: expected text, Parquet or a workbook.")
+        raise InputError(f"{label} is not a table: it holds NUL bytes, as text does not.")
     return data.removesuffix(b"\x1a")
 
 
 def _encoding(data: bytes, expected: Sequence[str]) -> str:
-    if data.find(b"\0", 0, 1 << 10) < 0:
-        with contextlib.suppress(UnicodeDecodeError):
-            return "utf-8" if data.isascii() or data.decode() else ""
+    """UTF-8 where it is valid; else the likeliest encoding that spells the expected names."""
+    sample = data[: 1 << 16]
+    if b"\0" not in sample:
+        if data.isascii() or "\ufffd" not in data.decode(errors="replace"):
+            return "utf-8"
         # Digits would drown out the few words that tell one code page from another.
-        words = re.findall(rb"[A-Za-z\x80-\xff]+", data[: 1 << 20])
-        data = b" ".join([word for word in words if not word.isascii()][:500] * 8) or data
-    from charset_normalizer import from_bytes
+        cells = re.finditer(rb"[a-zA-Z ]{0,20}[\x80-\xff][a-zA-Z \x80-\xff]*", data)
+        sample = b" ".join([cell[0] for cell in itertools.islice(cells, 500)] * 8)
+    from charset_normalizer import CharsetMatch, from_bytes
 
-    matches = from_bytes(data[: 1 << 20], cp_isolation=ENCODINGS, threshold=1)
-    accented = [word for name in expected for word in re.findall(r"[^\x00-\x7f]+", name.lower())]
-    best = max(matches, key=lambda m: sum(w in str(m).lower() for w in accented), default=None)
+    words = [word for name in expected for word in re.findall(r"[^\x00-\x7f]+", name.lower())]
+
+    def merit(match: CharsetMatch) -> tuple[int, bool]:
+        # A few words seldom tell cp1250 from the far more common cp1252.
+        text = str(match).lower()
+        return sum(word in text for word in words), match.could_be_from_charset != ["cp1250"]
+
+    best = max(from_bytes(sample, cp_isolation=ENCODINGS, threshold=1), key=merit, default=None)
     return best.encoding if best else "utf-8"
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from spgrow.data.tables.table import Request, Table, name_key
+from spgrow.data.tables.table import MISSING, Request, Table, name_key
 from spgrow.errors import InputError
 
 HEAD = 200  # rows that are looked at to find the layout
@@ -26,6 +26,7 @@ class Header:
     names: Row
     body: int  # the index of the first row below it
     evidence: tuple[int, bool, int]  # higher where the cells were more likely parted rightly
+    notes: tuple[str, ...] = ()
 
 
 def find_header(head: Sequence[Row], request: Request) -> Header:
@@ -67,7 +68,10 @@ def find_header(head: Sequence[Row], request: Request) -> Header:
     names = head[index]
     if extent(names) == reach:  # the two may differ in a separator at the line's end
         names = (names + [""] * width)[: max(width, reach)]
-    return Header(names, index + 1, (named(index) * fits(index), tabular, named(index)))
+    evidence = named(index) * fits(index), tabular, named(index)
+    if index + 2 < len(head) and _is_units(head[index + 1], head[index + 2]):
+        return Header(names, index + 2, evidence, (f"row {index + 2} left out: it gives units",))
+    return Header(names, index + 1, evidence)
 
 
 def column_names(label: str, header: Sequence[str]) -> list[str]:
@@ -117,6 +121,13 @@ def _is_total(label: str, table: Table) -> bool:
     """Where "Total" labels several rows, it is a category like any other."""
     texts = (cells for cells in table.frame if cells.dtype == pl.String)
     return bool(_TOTAL.fullmatch(label)) and sum((c == label).sum() for c in texts) <= 1
+
+
+def _is_units(row: Row, below: Row) -> bool:
+    """One word above numbers is a fault; a whole row without any, above several, gives units."""
+    above = [cell for cell, under in zip(row, below, strict=False) if _NUMBER.fullmatch(under)]
+    has_words = any(cell.lower() not in MISSING for cell in above)
+    return len(above) > 1 and has_words and not _has_numbers(row)
 
 
 def _has_numbers(row: Row) -> bool:

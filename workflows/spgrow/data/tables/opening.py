@@ -40,7 +40,6 @@ def _file(path: Path, request: Request) -> Table:
             if magic.startswith(b"\x1f\x8b"):
                 data = _unpacked(gzip.GzipFile(fileobj=file))
             else:
-                file.seek(0) if size else None
                 data = file.read() if size <= MAX_BYTES else b""
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
@@ -118,4 +117,4 @@ def _workbook(path: Path, request: Request) -> Table:
     )
     table = _frame(str(path), exact[header.body :], request)
     notes = (f"read sheet {sheet!r} of {len(sheets)}",) if len(sheets) > 1 else ()
-    return replace(table, rows=table.rows + header.body, notes=notes)
+    return replace(table, rows=table.rows + header.body, notes=notes + header.notes)

@@ -40,6 +40,9 @@ class Table:
     separator: str | None = None  # of a text file
     notes: tuple[str, ...] = ()
 
+    def has(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.frame.columns)
+
     def find(self, name: str) -> str:
         """The column that `name` means, letter case and spacing aside."""
         columns = self.frame.columns
