@@ -1,0 +1,1 @@
+"""The report's figures. Matplotlib is imported nowhere else."""

@@ -1,0 +1,65 @@
+"""Which settings mattered to the searches, by Optuna's PED-ANOVA."""
+
+import warnings
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from spgrow.comparison.pool import Pool
+from spgrow.spec.space import searched
+
+FEWEST_TRIALS = 10
+_MOST_SEARCHES = 24
+
+
+def settings(pool: Pool) -> dict[str, list[str]]:
+    """The settings that were searched, by model."""
+    origins = pool.sources.unique("model", keep="first", maintain_order=True)
+    return {
+        model: list(searched(pool.studies[study].study.space(own)))
+        for model, study, own in origins.select("model", "study", "own_model").iter_rows()
+    }
+
+
+def importances(pool: Pool) -> dict[str, dict[str, float]]:
+    """By model and setting: the mean over a sample of searches that is spread over the datasets."""
+    searches = (
+        pool.trials.filter(state="complete")
+        .group_by("dataset", "split", "model")
+        .len()
+        .filter(pl.col("len") >= FEWEST_TRIALS)
+        .join(pool.sources, on=["dataset", "model"])
+        .sort("split", "dataset")
+    )
+    found = {}
+    models = [model for model, names in settings(pool).items() if len(names) > 1]
+    for model in models:
+        own = searches.filter(model=model)
+        most = max(_MOST_SEARCHES // len(models), 4)
+        if own.height:
+            sample = own.gather_every(max(own["dataset"].n_unique() // most, 1)).head(most)
+            found[model] = _mean_importances(pool, sample)
+    return found
+
+
+def _mean_importances(pool: Pool, searches: pl.DataFrame) -> dict[str, float]:
+    import optuna.importance  # half a second, which a study of few trials is spared
+
+    # A quarter rather than Optuna's tenth: that would be two or three trials of a usual search.
+    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+    shares = defaultdict(list)
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        for study, *key in searches.select(
+            "study", "own_dataset", "split", "own_model"
+        ).iter_rows():
+            search = pool.studies[study].optuna_study(*key)
+            with warnings.catch_warnings(action="ignore"):
+                found = optuna.importance.get_param_importances(search, evaluator=evaluator)
+            for name, share in found.items():
+                shares[name].append(share)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+    return {name: float(np.mean(values)) for name, values in shares.items()}

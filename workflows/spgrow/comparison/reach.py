@@ -1,0 +1,120 @@
+"""The paper's statistic: the neurons and parameters that a model needs to reach an error.
+
+A run that never gets there needs more than it was given. It is kept, as the range from there to
+infinity, and every median and ratio is worked out at both ends of such ranges.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from spgrow.comparison.costs import RUN, guide
+from spgrow.comparison.evidence import Bounds, Cost, Reach
+from spgrow.comparison.inference import SUITE, Floats, resample, tail
+from spgrow.comparison.pairs import Pair
+from spgrow.comparison.pool import Error, Pool
+
+# Without a target, the level is this much above the error of the worse of the two models: one
+# that both can reach, short of the flat end of a curve, where the crossing is mostly noise.
+SLACK = 1.05
+
+_COSTS: tuple[Cost, Cost] = ("neurons", "parameters")
+
+
+def reach(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> list[Reach]:
+    """The ratio for each dataset, or its median over them where they are enough for a suite."""
+    runs = needs(pool, pair, error, level)
+    if runs["dataset"].n_unique() >= SUITE:
+        groups = [(None, runs)]
+    else:
+        groups = [(name, group) for (name,), group in runs.group_by("dataset", maintain_order=True)]
+    return [
+        _summary(
+            dataset, group, pair, error, cost, "dataset" if dataset is None else pool.replicate
+        )
+        for dataset, group in groups
+        for cost in _COSTS
+    ]
+
+
+def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> pl.DataFrame:
+    """For each run: the level, whether it was `reached`, and the size there or at the run's end."""
+    paired = pl.col("model").is_in(pair)
+    levels = (
+        pool.scores.lazy()
+        .filter(paired)
+        .group_by("dataset", "split", "model")
+        .agg(pl.median(error))
+        .group_by("dataset", "split")
+        .agg(common=pl.max(error) * SLACK, models=pl.len())
+        .filter(models=2)
+        .join(pool.datasets.lazy().select("dataset", "target_ratio"), on="dataset")
+        .select("dataset", "split", level=pl.coalesce(level, "target_ratio", "common"))
+    )
+    passed = pl.col(error) <= pl.col("level")
+    if error == "test":  # only a width that validation would have picked by then counts
+        passed &= guide(pool) == guide(pool).cum_min()
+    stage = pl.when(passed.any()).then(passed.arg_max()).otherwise(pl.len() - 1)
+    return (
+        pool.winner_curves.lazy()
+        .filter(paired)
+        .join(levels, on=["dataset", "split"], maintain_order="left")
+        .group_by(RUN)
+        .agg(pl.col(_COSTS).get(stage), pl.first("level"), reached=passed.any())
+        .sort(RUN)
+        .collect()
+    )
+
+
+def medians(runs: pl.DataFrame, cost: Cost, by: list[str]) -> pl.DataFrame:
+    """The bounds on the median need in each group: at_least, at_most."""
+    at_most = pl.when("reached").then(pl.col(cost).cast(pl.Float64)).otherwise(math.inf)
+    return runs.group_by(by, maintain_order=True).agg(
+        at_least=pl.median(cost), at_most=at_most.median().fill_nan(math.inf)
+    )
+
+
+def bounds(at_least: float, at_most: float) -> Bounds:
+    return Bounds(at_least=at_least, at_most=at_most if math.isfinite(at_most) else None)
+
+
+def _summary(
+    dataset: str | None, runs: pl.DataFrame, pair: Pair, error: Error, cost: Cost, unit: str
+) -> Reach:
+    sides = [runs.filter(model=model) for model in pair]
+    first, second = (medians(side, cost, [unit]) for side in sides)
+    table = first.join(second, on=unit, maintain_order="left").drop(unit).to_numpy()
+    model, against = table[:, :2], table[:, 2:]  # (units, 2)
+
+    def ratio(picks: np.ndarray) -> Floats:
+        """(samples, units) indices -> (samples, 2) bounds."""
+        if dataset is None:  # datasets differ in what they need, so each gives its own ratio
+            return np.asarray(np.median((against / model[:, ::-1])[picks], axis=1))
+        return np.asarray(
+            np.median(against[picks], axis=1) / np.median(model[picks], axis=1)[:, ::-1]
+        )
+
+    count, interval = len(table), None
+    if count > 2:
+        samples, cut = resample(count, ratio), tail(count)
+        interval = bounds(
+            np.quantile(samples[:, 0], cut, method="lower"),
+            np.quantile(samples[:, 1], 1 - cut, method="higher"),
+        )
+    return Reach(
+        dataset=dataset,
+        model=pair[0],
+        against=pair[1],
+        cost=cost,
+        error=error,
+        level=runs["level"][0] if runs["level"].n_unique() == 1 else None,
+        needs=bounds(*np.median(model, axis=0)),
+        against_needs=bounds(*np.median(against, axis=0)),
+        ratio=bounds(*ratio(np.arange(count)[None])[0]),
+        interval=interval,
+        runs=sides[0].height,
+        never=sides[0].filter(reached=False).height,
+        against_runs=sides[1].height,
+        against_never=sides[1].filter(reached=False).height,
+    )
