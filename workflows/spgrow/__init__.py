@@ -1,0 +1,29 @@
+"""Does this neuron beat ReLU on my data, and at what cost?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spgrow.api import run
+    from spgrow.errors import InputError, SpgrowError
+    from spgrow.model import Model
+    from spgrow.results import load
+    from spgrow.results.tables import Results
+
+__all__ = ["InputError", "Model", "Results", "SpgrowError", "load", "run"]
+
+_HOMES = {
+    "InputError": "errors",
+    "Model": "model",
+    "Results": "results.tables",
+    "SpgrowError": "errors",
+    "load": "results",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the command starts at once."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spgrow' has no attribute {name!r}")
+    return getattr(import_module(f"spgrow.{_HOMES[name]}"), name)

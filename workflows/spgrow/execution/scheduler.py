@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,18 +59,18 @@ class Scheduler:
         self._nodes: set[str] = set()
         self._slots, self._counted = 0, -math.inf
 
-    def run(self) -> Iterator[None]:
-        """Yields a few times a second, with all that has come back stored."""
+    def run(self) -> Generator[int]:
+        """Yields a few times a second: the number of trials stored since the last time."""
         try:
             while self._left:
                 self._count_slots()
                 self._fill()
+                stored = 0
                 if ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
                     ready, _ = ray.wait(list(self._jobs), num_returns=len(self._jobs), timeout=0)
-                    for reference in ready:
-                        self._receive(reference)
+                    stored = sum(map(self._receive, ready))
                     self._writer.commit()
-                yield
+                yield stored
         finally:
             for reference in self._jobs:
                 ray.cancel(reference, force=True)
@@ -140,7 +140,7 @@ class Scheduler:
         reference = self._task.remote(name, self._shared, search.key, *arguments)
         self._jobs[reference] = _Job(search, numbers, time.monotonic())
 
-    def _receive(self, reference: Any) -> None:
+    def _receive(self, reference: Any) -> int:
         sent = self._jobs.pop(reference)
         search = sent.search
         try:
@@ -160,6 +160,8 @@ class Scheduler:
             else:
                 search.trials.update((trial.number, trial) for trial in answer)
                 self._writer.add_trials(search.key, answer)
+                return len(answer)
+        return 0
 
     def _conclude(self, search: Search, winner: Winner, baselines: Sequence[Any]) -> None:
         self._writer.add_winner(search.key, winner, baselines)

@@ -1,9 +1,8 @@
 """The files that are made from the store: Parquet tables and saved models."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from spgrow.atomic import replacing
 from spgrow.names import file_name
 from spgrow.results.store import reading
 from spgrow.results.tables import Results
@@ -13,19 +12,11 @@ TABLES = ("trials", "curves", "scores", "winner_curves")
 
 def write_files(results: Results) -> None:
     for table in TABLES:
-        with _replacing(results.folder / f"{table}.parquet") as draft:
+        with replacing(results.folder / f"{table}.parquet") as draft:
             getattr(results, table).write_parquet(draft)
     with reading(results.folder) as db:
         query = "SELECT dataset, model, saved_model FROM winners WHERE saved_model IS NOT NULL"
         for dataset, model, saved in db.execute(query):
             name = Path("models", file_name(dataset), f"{file_name(model)}.safetensors")
-            with _replacing(results.folder / name) as draft:
+            with replacing(results.folder / name) as draft:
                 draft.write_bytes(saved)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".new")
-    yield draft
-    draft.replace(path)

@@ -41,3 +41,10 @@ def progress(db: sqlite3.Connection) -> Progress:
     ).fetchone()
     left = (trials - done) * span / recent if recent else None
     return Progress(study["name"], trials, done, searches, searches_done, dict(failures), left)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"

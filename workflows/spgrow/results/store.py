@@ -13,7 +13,6 @@ from typing import Any
 from spgrow.errors import InputError
 
 STORE = "store.db"
-LOCK = "store.lock"
 FORMAT = 1
 
 # A BLOB is a row-major array of little-endian float64, with the columns that

@@ -98,6 +98,15 @@ class Results:
         with reading(self.folder) as db:
             return optuna_study(self.study, key, trials_of(db, key), storage)
 
+    def export_to_optuna(self, url: str) -> int:
+        """Copy every search to the Optuna storage at a database URL. Returns how many there are."""
+        from spgrow.search.export import open_storage
+
+        storage, searches = open_storage(url), self.trials.select(_KEY).unique(maintain_order=True)
+        for dataset, split, model in searches.iter_rows():
+            self.optuna_study(dataset, split, model, storage)
+        return searches.height
+
 
 def _frame(db: sqlite3.Connection, query: str) -> pl.DataFrame:
     cursor = db.execute(query)

@@ -12,13 +12,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from spgrow.data.baselines import Baseline
 from spgrow.errors import InputError, SpgrowError
 from spgrow.results.changes import conflicts
+from spgrow.results.lock import locked
 from spgrow.results.rows import TRIAL_COLUMNS, to_blob, trial_row
-from spgrow.results.store import LOCK, SCHEMA, STORE, meta, reading
+from spgrow.results.store import SCHEMA, STORE, meta, reading
 from spgrow.spec import Study
 from spgrow.trial.records import SearchKey, Trial, Winner
 
@@ -109,22 +108,6 @@ def writing(
             f"Cannot write to {folder / STORE} ({error}). If the disk is full, make room and run"
             " the same command: the study goes on from what is stored."
         ) from error
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be the only process that changes the study's folder."""
-    lock = FileLock(folder / LOCK)
-    try:
-        lock.acquire(timeout=1)  # `spgrow status` holds it for an instant
-    except Timeout:
-        raise SpgrowError(
-            f"The study in {folder} is already running. Follow it with `spgrow status`."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _create(

@@ -14,7 +14,7 @@ from spgrow.names import suggest
 from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS, parse_domain, write_domain
 from spgrow.spec.study import Plan, Study
 
-READY_STUDIES = Path(__file__).parents[1] / "studies"
+_READY = Path(__file__).parents[1] / "studies"
 BASELINES = ("naive", "linear", "seasonal-naive")
 
 # Settings that may also stand at the top of a study file.
@@ -23,9 +23,13 @@ _KEYS = (*Plan.model_fields, *STUDY_WIDE, "data", "search", "model")
 _Checked = TypeVar("_Checked", bound=BaseModel)
 
 
+def ready_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_READY.glob("*.toml"))}
+
+
 def read(study: str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """The study in a TOML file, or the ready study of that name, with some keys replaced."""
-    ready = {path.stem: path for path in sorted(READY_STUDIES.glob("*.toml"))}
+    ready = ready_studies()
     path = Path(study) if Path(study).is_file() else ready.get(str(study))
     if path is None:
         raise InputError(
@@ -41,6 +45,27 @@ def read(study: str | Path, overrides: Mapping[str, Any] | None = None) -> Study
         raise InputError(f"{path}: a study file must be saved as UTF-8.") from error
     except (OSError, tomllib.TOMLDecodeError, InputError) as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def study_or_table(name: str, keys: Mapping[str, Any]) -> Study:
+    """A study as `read` finds it or, if the `keys` name a target, the study of that one table."""
+    of_data = [key for key in keys if key in Source.model_fields and key not in _KEYS]
+    path = Path(name)
+    if not of_data and (path.suffix.lower() == ".toml" or not (path.suffix or path.is_file())):
+        return read(name, keys)
+    if path.suffix.lower() == ".toml" or name in ready_studies():
+        raise InputError(f"{of_data[0]} describes a table. In a study, it belongs under [[data]].")
+    if "target" not in keys:
+        raise InputError(f"Name the column of {name} to predict, with --target COLUMN.")
+    return of_table({"file": name}, Path(path.name.removesuffix(".gz")).stem, keys)
+
+
+def of_table(place: Mapping[str, str], name: str, keys: Mapping[str, Any]) -> Study:
+    """The study of one table. `keys` mixes a study's top-level keys with those of [[data]]."""
+    data = {key: value for key, value in keys.items() if key in Source.model_fields}
+    data.pop("name", None)
+    rest = {key: value for key, value in keys.items() if key not in data}
+    return from_keys({"name": name, **rest, "data": [{**place, **data}]}, Path())
 
 
 def from_keys(keys: Mapping[str, Any], base: Path, text: str | None = None) -> Study:

@@ -1,0 +1,3 @@
+from spgrow.cli import main
+
+main()

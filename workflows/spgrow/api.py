@@ -1,0 +1,49 @@
+"""Running a study from Python."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from spgrow import pipeline, spec
+from spgrow.display import Display
+from spgrow.results.tables import Results
+from spgrow.tracking.destination import tracking_uri as choose_uri
+
+
+def run(
+    study: Any,
+    *,
+    out: str | Path = "runs",
+    workers: int | None = None,
+    ray: str | None = None,
+    tracking_uri: str | None = None,
+    frames: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+    **keys: Any,
+) -> Results:
+    """Run a study, or go on with it, as `spgrow run` does.
+
+    Args:
+        study: A study file, a ready study's name, or a dict with a study file's keys. Or else one
+            table, as a file or a Polars or pandas frame, with `target=` among the `keys`.
+        out: Holds MLflow's store and a folder for each study.
+        workers: CPUs of the local Ray. Default: every core.
+        ray: The address of a running Ray cluster. A Ray that is already initialised is used as is.
+        tracking_uri: An MLflow to use instead of the one in `out`.
+        frames: Tables by name, for `[[data]]` entries with `frame = "NAME"`.
+        quiet: Show no progress and no verdict.
+        keys: Any top-level key of a study file, and for one table any key of `[[data]]`.
+    """
+    if isinstance(study, Mapping):
+        checked = spec.from_keys({"name": "study", **study, **keys}, Path())
+    elif isinstance(study, str | os.PathLike):
+        checked = spec.study_or_table(os.fspath(study), keys)
+    else:
+        name = keys.get("name", "frame")
+        checked, frames = spec.of_table({"frame": name}, name, keys), {name: study}
+    display = Display(Console(quiet=quiet))
+    launch = pipeline.Launch(Path(out), choose_uri(tracking_uri, Path(out)), workers, ray)
+    return pipeline.run(checked, launch, display, frames)

@@ -1,0 +1,111 @@
+"""What a running study shows in the terminal."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from shlex import quote
+
+from rich import progress as bars
+from rich.console import Console
+
+from spgrow.comparison.terminal import show
+from spgrow.comparison.verdict import Verdict
+from spgrow.data.loading import Loaded
+from spgrow.results.progress import Progress, duration
+from spgrow.results.store import reading
+from spgrow.results.tables import Results
+from spgrow.tracking.destination import is_server, local_uri, without_secrets
+from spgrow.tracking.receipt import Receipt, waiting
+
+_NOTES_SHOWN = 10
+_SECONDS_PER_LINE = 10  # where output is piped, a bar cannot be redrawn
+
+
+class Display:
+    def __init__(self, console: Console) -> None:
+        self._console = console
+
+    def loaded(self, loaded: Loaded) -> None:
+        notes = [f"{d.name}: {note}" for d in loaded.datasets for note in d.notes]
+        notes += [f"{dataset.name} is skipped: {dataset.reason}" for dataset in loaded.skipped]
+        if len(notes) > _NOTES_SHOWN:
+            notes[_NOTES_SHOWN:] = [f"... and {len(notes) - _NOTES_SHOWN:,} more such notes"]
+        for note in notes:
+            self._say(note)
+
+    def training(self, start: Progress, steps: Generator[int]) -> None:
+        """`steps` trains, and yields the number of trials that it has just stored."""
+        if start.trials_done:
+            self._say(f"Going on from {start.trials_done:,} stored trials.")
+        with closing(steps), self._bar("Trials", start.trials, start.trials_done) as update:
+            done = start.trials_done
+            for stored in steps:
+                done += stored
+                update(done)
+
+    def delivering(self, folder: Path, steps: Iterator[None]) -> None:
+        with reading(folder) as db:
+            due = waiting(db, Receipt())
+        with self._bar("Runs in MLflow", due, Receipt.read(folder).delivered) as update:
+            for _ in steps:
+                update(Receipt.read(folder).delivered)
+
+    def outcome(self, results: Results, verdict: Verdict, tracking_uri: str) -> None:
+        show(verdict, self._console)
+        folder, receipt = results.folder, Receipt.read(results.folder)
+        self._say(f"\nReport:  {folder / 'report.html'}")
+        self._say(f"Figure:  {folder / 'figures' / 'curves.png'}")
+        self._say(f"Tables:  {folder / '{trials,curves,scores}.parquet'}")
+        if results.study.track == "none":
+            return
+        local = tracking_uri == local_uri(folder.parent)
+        if receipt.error:
+            with reading(folder) as db:
+                count = waiting(db, receipt)
+            # A URI is not repeated, as it may hold a password.
+            command = f"spgrow sync {quote(str(folder))}{'' if local else ' --tracking-uri URI'}"
+            self._say(f"MLflow:  {count:,} runs are waiting ({receipt.error}).")
+            self._say(f"         Deliver them with: {command}")
+        elif local:
+            self._say(f"MLflow:  spgrow ui {quote(str(folder))}")
+        elif is_server(tracking_uri):
+            self._say(f"MLflow:  {without_secrets(tracking_uri).rstrip('/')}/{receipt.page}")
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[None]:
+        with self._console.status(title):
+            yield
+
+    @contextmanager
+    def _bar(self, title: str, total: int, start: int) -> Iterator[Callable[[int], None]]:
+        columns = (
+            title,
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TimeElapsedColumn(),
+            "elapsed,",
+            bars.TimeRemainingColumn(),
+            "left",
+        )
+        drawn = self._console.is_interactive or self._console.is_jupyter
+        bar = bars.Progress(
+            *columns, console=self._console, refresh_per_second=4, transient=True, disable=not drawn
+        )
+        task = bar.add_task(title, total=total, completed=start)
+        next_line = time.monotonic()
+
+        def update(done: int) -> None:
+            nonlocal next_line
+            bar.update(task, completed=done)
+            if not drawn and done > start and time.monotonic() >= next_line:
+                seconds = bar.tasks[0].time_remaining
+                left = "" if seconds is None else f", about {duration(seconds)} left"
+                self._say(f"{title}: {done:,} of {total:,}{left}")
+                next_line = time.monotonic() + _SECONDS_PER_LINE
+
+        with bar:
+            yield update
+
+    def _say(self, text: str) -> None:
+        self._console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)

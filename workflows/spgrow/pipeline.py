@@ -1,0 +1,119 @@
+"""A study from its file to its verdict."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spgrow.comparison.verdict import Verdict
+from spgrow.data.dataset import Dataset
+from spgrow.data.loading import load
+from spgrow.data.splits import Split, splits
+from spgrow.display import Display
+from spgrow.errors import SpgrowError
+from spgrow.names import file_name, seed_for
+from spgrow.results.files import write_files
+from spgrow.results.lock import locked
+from spgrow.results.progress import progress
+from spgrow.results.store import reading
+from spgrow.results.tables import Results
+from spgrow.results.writer import DatasetRow, Writer, writing
+from spgrow.spec import Study
+from spgrow.tracking.feed import feeding
+from spgrow.tracking.receipt import Receipt
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Where a study runs and where its records go. None of it affects the results."""
+
+    out: Path
+    tracking_uri: str
+    workers: int | None = None
+    ray: str | None = None
+
+
+def run(
+    study: Study, launch: Launch, display: Display, frames: Mapping[str, Any] | None = None
+) -> Results:
+    loaded = load(study.data, study.base, frames)
+    skipped = {dataset.name: dataset.reason for dataset in loaded.skipped}
+    described = [_describe(dataset, _splits(study, dataset)) for dataset in loaded.datasets]
+    display.loaded(loaded)
+
+    folder = launch.out / file_name(study.name)
+    with (
+        writing(folder, study, described, skipped) as writer,
+        feeding(folder, None if study.track == "none" else launch.tracking_uri) as feed,
+    ):
+        _train(study, loaded.datasets, launch, writer, display)
+        with display.step("Writing the report"):
+            [results], verdict = conclude([folder], folder)
+        display.delivering(folder, feed.finish())
+    display.outcome(results, verdict, launch.tracking_uri)
+    if results.winner_curves.is_empty():
+        reason = results.trials["reason"].drop_nulls().first()
+        raise SpgrowError(f"No network could be trained and scored: {reason}.")
+    return results
+
+
+def sync(folder: Path, tracking_uri: str, display: Display) -> None:
+    """Give an MLflow whatever it lacks of a study."""
+    with reading(folder):  # refuses a folder that is not ours to write to
+        pass
+    with locked(folder):
+        Receipt().write(folder)  # so that MLflow is asked what it has
+        with feeding(folder, tracking_uri) as feed:
+            display.delivering(folder, feed.finish())
+    if error := Receipt.read(folder).error:
+        raise SpgrowError(f"MLflow did not take every run of {folder}: {error}")
+
+
+def conclude(folders: Sequence[Path], into: Path) -> tuple[list[Results], Verdict]:
+    """Make the tables, the saved models, the verdict and the report from the store."""
+    from spgrow.comparison.report import publish
+
+    results = [Results.read(folder) for folder in folders]
+    if folders == [into]:
+        write_files(results[0])
+    return results, publish(results, into)
+
+
+def _train(
+    study: Study, datasets: Sequence[Dataset], launch: Launch, writer: Writer, display: Display
+) -> None:
+    start = progress(writer.db)
+    if start.finished:
+        return
+    from spgrow.execution.connection import connect
+    from spgrow.execution.scheduler import Scheduler
+
+    with connect(launch.ray, launch.workers):
+        left = start.searches - start.searches_done
+        scheduler = Scheduler(study, datasets, partial(_splits, study), writer, left)
+        display.training(start, scheduler.run())
+
+
+def _splits(study: Study, dataset: Dataset) -> list[Split]:
+    if study.goal == "fit":
+        return [Split(np.arange(dataset.rows), np.arange(0))]
+    return splits(dataset, study.splits, seed_for(study.seed, dataset.name))
+
+
+def _describe(dataset: Dataset, parts: Sequence[Split]) -> DatasetRow:
+    return DatasetRow(
+        dataset=dataset.name,
+        suite=dataset.suite,
+        rows=dataset.rows,
+        features=dataset.features,
+        series=dataset.is_series,
+        splits=len(parts),
+        test_share=sum(len(part.test) / len(part.train) for part in parts) / len(parts),
+        target_ratio=dataset.target_ratio,
+        hash=dataset.hash,
+        origin=dataset.origin,
+        credit=dataset.credit,
+    )

@@ -1,0 +1,57 @@
+"""The process that feeds MLflow: python -m spgrow.tracking.feeder FOLDER.
+
+It follows the store until a line on its input asks it to finish, and ends with its parent.
+"""
+
+import gc
+import os
+import signal
+import sys
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from spgrow.tracking.destination import without_secrets
+from spgrow.tracking.receipt import Receipt
+
+_IDLE_SECONDS = 0.2
+_LONGEST_PAUSE = 30.0
+
+
+def main(folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
+    finishing = threading.Event()
+    threading.Thread(target=_listen, args=[finishing], daemon=True).start()
+    from spgrow.tracking.delivery import Delivery
+
+    gc.freeze()  # the collector would walk MLflow's modules again and again
+    pause = 1.0
+    while True:
+        last_try = finishing.is_set()
+        try:
+            delivery = Delivery(folder, os.environ["MLFLOW_TRACKING_URI"])
+            while not finishing.is_set():
+                if delivery.catch_up():
+                    pause = 1.0
+                else:
+                    finishing.wait(_IDLE_SECONDS)
+            delivery.finish()
+            return
+        except Exception as error:  # whatever it is, training goes on and the runs wait
+            cause = without_secrets(str(error) or repr(error)).strip().splitlines()[0][:300]
+            replace(Receipt.read(folder), error=cause, complete="").write(folder)
+        if last_try:
+            return
+        finishing.wait(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _listen(finishing: threading.Event) -> None:
+    while os.read(sys.stdin.fileno(), 64):
+        finishing.set()
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
+    os._exit(0)  # tearing down MLflow's modules takes most of a second
