@@ -138,5 +138,6 @@ class Verdict(Record):
     finished: bool
     overall: Finding
     suites: list[Finding]  # empty where there is one suite and one goal
+    errors: dict[str, dict[str, float]]  # MSE / naive MSE by dataset and model, of `overall.error`
     paper: list[Claim]
     notes: list[str]

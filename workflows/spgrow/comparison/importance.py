@@ -10,7 +10,7 @@ from spgrow.comparison.pool import Pool
 from spgrow.spec.space import searched
 
 FEWEST_TRIALS = 10
-_MOST_SEARCHES = 24
+_MOST_SEARCHES = 16
 
 
 def settings(pool: Pool) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jinja2
 
+from spgrow.atomic import replacing
 from spgrow.comparison.evidence import Verdict
 from spgrow.comparison.figures.gallery import Picture, pictures
 from spgrow.comparison.formats import FORMATS, Table, text
@@ -15,7 +16,6 @@ from spgrow.comparison.pool import ERROR_WORDS, pools
 from spgrow.comparison.reach import SLACK
 from spgrow.comparison.tables import tables
 from spgrow.comparison.verdict import weigh
-from spgrow.results.files import _replacing as replacing
 from spgrow.results.tables import Results
 
 

@@ -1,92 +1,104 @@
 """The verdict in the terminal."""
 
-from collections.abc import Iterable, Sequence
-
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as Grid
 from rich.text import Text
 
-from spgrow.comparison.evidence import COST_WORDS, Finding, Verdict
+from spgrow.comparison.evidence import COST_WORDS, Comparison, Finding, Verdict
+from spgrow.comparison.formats import Cell, Table, text
 from spgrow.comparison.pool import ERROR_WORDS
-from spgrow.comparison.wording import bounded, interval, number, printable, rivals, times
+from spgrow.comparison.wording import bounded, interval, number, rivals, times
 
 _WIDTH = 80
+_MOST_DATASETS, _MOST_COLUMNS = 10, 6
+_GAP = ("MSE ratio", "95% interval", "W-T-L", "better")
 
 
 def show(verdict: Verdict, console: Console) -> None:
-    """Everything goes through `Text`, so that a name is never read as Rich's markup."""
+    """The sentence, then the evidence. Names go through `Text`, so none is read as markup."""
+    overall, width = verdict.overall, min(console.width, _WIDTH)
+    console.print(Text(text(verdict.sentence), "bold"), width=width)
+    for table in (_datasets(verdict), _standings(overall), _costs(overall), _suites(verdict)):
+        if table.rows:
+            console.print(Text(f"\n{text(table.caption)}", "italic"), width=width)
+            console.print(_grid(table), width=width)
+    lines = [*_reach(overall), *verdict.notes]
+    for line in ["", *lines] if lines else []:
+        console.print(Text(text(line)), width=width)
+
+
+def _grid(table: Table) -> Grid:
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for at, head in enumerate(table.columns):
+        grid.add_column(Text(text(head)), justify="right" if at else "left", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(Text(text(cell)) for cell in row))
+    return grid
+
+
+def _datasets(verdict: Verdict) -> Table:
     overall = verdict.overall
+    models = [each.model for each in overall.standings if each.model != "naive"]
+    fits = 1 < len(verdict.errors) <= _MOST_DATASETS and len(models) <= _MOST_COLUMNS
+    return Table(
+        "datasets",
+        f"{ERROR_WORDS[overall.error].capitalize()} MSE over the naive MSE",
+        ["dataset", *models],
+        [[name, *map(errors.get, models)] for name, errors in verdict.errors.items() if fits],
+    )
 
-    def say(text: str, style: str = "") -> None:
-        console.print(Text(printable(text), style), width=min(console.width, _WIDTH))
 
-    def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for at, head in enumerate(heads):
-            grid.add_column(
-                Text(printable(head)), justify="right" if at else "left", overflow="fold"
-            )
-        for row in rows:
-            grid.add_row(*(Text(printable(cell)) for cell in row))
-        if grid.row_count:
-            console.print()
-            console.print(grid, width=min(console.width, _WIDTH))
-
-    say(verdict.sentence, "bold")
-    table(*_standings(overall))
-    for head, cost_rows in _costs(overall):
-        table(head, cost_rows)
-    table(
-        ["suite", "datasets", "MSE ratio", "95% interval", "W-T-L", "winner"],
+def _standings(finding: Finding) -> Table:
+    errors = [error for error in ERROR_WORDS if error in ("train", finding.error)]
+    mean = f", as a geometric mean of {finding.datasets:,} datasets" * (finding.datasets > 1)
+    return Table(
+        "models",
+        f"MSE over the naive MSE{mean}",
+        ["model", *(ERROR_WORDS[e] for e in errors), "neurons", "parameters", "trials", "failed"],
         [
             [
-                *(suite.name, number(suite.datasets), f"{c.model}/{c.against} {number(c.ratio)}"),
-                *(interval(c.low, c.high), f"{c.wins}-{c.ties}-{c.losses}", suite.winner or "-"),
+                each.model,
+                *(getattr(each, error) for error in errors),
+                *(each.neurons or None, each.parameters),
+                *((None, None) if each.baseline else (each.trials, each.failed_trials)),
             ]
-            for suite in verdict.suites
-            for c in rivals(suite, "neurons")[:1]
+            for each in finding.standings
         ],
     )
-    if lines := _reach(overall) + verdict.notes:
-        console.print()
-    for line in lines:
-        say(line)
 
 
-def _standings(finding: Finding) -> tuple[list[str], list[list[str]]]:
-    errors = list(dict.fromkeys(["train", finding.error]))
-    heads = [f"{words}\nMSE/naive" for error, words in ERROR_WORDS.items() if error in errors]
-    rows = [
+def _gap(each: Comparison) -> list[Cell]:
+    record = f"{each.wins}-{each.ties}-{each.losses}"
+    return [each.ratio, interval(each.low, each.high), record, each.better]
+
+
+def _costs(finding: Finding) -> Table:
+    rival = next((each.against for each in rivals(finding, "neurons")), None)
+    return Table(
+        "costs",
+        f"{ERROR_WORDS[finding.error].capitalize()} MSE of {finding.leader} over that of {rival}",
+        ["at equal", *_GAP],
         [
-            each.model,
-            *(number(getattr(each, error)) for error in errors),
-            *map(number, (each.neurons or None, each.parameters)),
-            *(("-", "-") if each.baseline else map(number, (each.trials, each.failed_trials))),
-        ]
-        for each in finding.standings
-    ]
-    return ["model", *heads, "neurons", "parameters", "trials", "failed"], rows
+            [words, *_gap(each)]
+            for cost, words in COST_WORDS.items()
+            for each in rivals(finding, cost)
+            if each.against == rival
+        ],
+    )
 
 
-def _costs(finding: Finding) -> list[tuple[list[str], list[list[str]]]]:
-    """The leader against its closest rival, at each cost."""
-    closest = rivals(finding, "neurons")[:1]
-    return [
-        (
-            [f"{c.model} / {c.against}, at equal", "MSE ratio", "95% interval", "W-T-L", "better"],
-            [
-                [
-                    *(words, number(each.ratio), interval(each.low, each.high)),
-                    *(f"{each.wins}-{each.ties}-{each.losses}", each.better or "-"),
-                ]
-                for cost, words in COST_WORDS.items()
-                for each in rivals(finding, cost)
-                if each.against == c.against
-            ],
-        )
-        for c in closest
-    ]
+def _suites(verdict: Verdict) -> Table:
+    return Table(
+        "suites",
+        "Each suite's leader against its closest rival, at equal neurons",
+        ["suite", "models", *_GAP],
+        [
+            [suite.name, f"{each.model} / {each.against}", *_gap(each)]
+            for suite in verdict.suites
+            for each in rivals(suite, "neurons")[:1]
+        ],
+    )
 
 
 def _reach(finding: Finding) -> list[str]:
@@ -101,6 +113,6 @@ def _reach(finding: Finding) -> list[str]:
         start = f"{neurons.dataset}: to" if neurons.dataset else "To"
         needs = f"{neurons.against} needs {times(neurons)} and {times(parameters)} of {model}"
         if bounded(neurons.ratio) == "unknown":
-            needs = "both mostly need more neurons than they were given"
+            needs = "most runs of both models need more neurons than they were given"
         lines.append(f"{start} reach {level} {error}, {needs}.")
     return lines

@@ -31,6 +31,9 @@ def weigh(every: Sequence[Pool]) -> Verdict:
         suffix = f", {ERROR_WORDS[pool.error]} error" if len(every) > 1 else ""
         if len(every) > 1 or pool.datasets["suite"].n_unique() > 1:
             suites += [find(name + suffix, part) for name, part in pool.suites().items()]
+    errors: dict[str, dict[str, float]] = {}
+    for dataset, model, error in by_dataset(every[0])["dataset", "model", overall.error].rows():
+        errors.setdefault(dataset, {})[model] = error
     finished = all(study.finished for study in results)
     return Verdict(
         winner=overall.winner,
@@ -39,6 +42,7 @@ def weigh(every: Sequence[Pool]) -> Verdict:
         finished=finished,
         overall=overall,
         suites=suites,
+        errors=errors,
         paper=[claim for pool in every for claim in paper.claims(pool)],
         notes=wording.notes(every, overall),
     )

@@ -72,7 +72,8 @@ def sentence(finding: Finding) -> str:
     if leads:
         clauses[0] += f" in {error}"
     contest = _contest(finding, error)
-    clauses.append(f"among the networks, {contest}" if leads else contest)
+    between = "it is " * contest.startswith("inconclusive") * (finding.winner is None)
+    clauses.append(f"among the networks {between}{contest}" if leads else contest)
     if lost and not leads:
         clauses.append(somewhere)
     clauses += [
@@ -141,19 +142,27 @@ def _contest(finding: Finding, error: str) -> str:
         alone = sum(not each.baseline and each.datasets > 0 for each in finding.standings) == 1
         if alone:
             return f"there is no second model to compare: {leader} has {listed(ratios)} {error}"
-        return f"the {error} is inconclusive: no two models have results on the same split"
+        return f"inconclusive in {error}: no two models have results on the same split"
     if finding.winner:
         closest = others[0]
         whom = closest.against if len(others) == 1 else f"all {len(others)} other models"
-        figures = _figures(closest) if len(others) == 1 else f"the closest: {_figures(closest)}"
-        return f"{leader} beats {whom} in {error}{_scope(closest)} ({figures}){_costs(finding)}"
+        ratio = _ratio(closest) + ", the closest" * (len(others) > 1)
+        figures = f"with {ratio} ({_support(closest)})"
+        return f"{leader} beats {whom} in {error}{_scope(closest)}, {figures},{_costs(finding)}"
     undecided = [each for each in others if each.better != leader]
     if not undecided:
-        return f"the {error} is inconclusive: {leader} has no split in common with some models"
+        return f"inconclusive in {error}: {leader} has no split in common with some models"
     closest = undecided[0]
-    text = f"the {error} is inconclusive{_scope(closest)}: {leader} has {_figures(closest)}"
+    text = f"inconclusive in {error}{_scope(closest)}: {leader} has {_ratio(closest)}"
+    text += f" ({support})" if (support := _support(closest)) else ""
     if beaten := [each.against for each in others if each.better == leader]:
         text += f", though it beats {listed(beaten)}"
+    for cost in ("parameters", "seconds"):
+        text += "".join(
+            f", and at equal {COST_WORDS[cost]} {each.better} is better"
+            for each in rivals(finding, cost)
+            if each.against == closest.against and each.better
+        )
     return f"{text}; {_advice(finding, closest)}"
 
 
@@ -165,14 +174,18 @@ def _scope(each: Comparison) -> str:
     return " on both datasets" if each.datasets == 2 else f" on each of {each.datasets} datasets"
 
 
-def _figures(each: Comparison) -> str:
-    text = f"{number(each.ratio)} times the MSE of {each.against}"
+def _ratio(each: Comparison) -> str:
+    return f"{number(each.ratio)} times the MSE of {each.against}"
+
+
+def _support(each: Comparison) -> str:
+    parts = []
     if each.low is not None and each.high is not None:
-        text += f", 95% interval {interval(each.low, each.high)}"
+        parts.append(f"95% interval {interval(each.low, each.high)}")
     if each.datasets > 1:
-        text += f", {count(each.wins, 'win')}, {count(each.ties, 'tie')}"
-        text += f" and {count(each.losses, 'loss', 'losses')}"
-    return text
+        record = count(each.wins, "win"), count(each.ties, "tie")
+        parts.append(", ".join([*record, count(each.losses, "loss", "losses")]))
+    return "; ".join(parts)
 
 
 def _costs(finding: Finding) -> str:

@@ -24,7 +24,7 @@ from spgrow.comparison.pool import Pool
 from spgrow.comparison.wording import printable
 
 BLUE, ORANGE, GREY = "#1f77b4", "#ff7f0e", "#555555"
-_OTHERS = "#2ca02c #d62728 #9467bd #8c564b #e377c2 #17becf #bcbd22 #000080 #7f7f7f #005f4b".split()
+_OTHERS = [*(f"C{at}" for at in (2, 3, 4, 5, 6, 9, 8)), "navy", "darkslategrey", "gold"]
 _DPI = 130
 _NO_DATE = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
@@ -46,7 +46,6 @@ def style() -> Iterator[None]:
         "legend.frameon": False,
         "svg.fonttype": "none",
         "svg.hashsalt": "spgrow",
-        "pdf.fonttype": 42,  # publishers refuse Type 3
     }
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
@@ -106,7 +105,7 @@ def panels(
         for at in range(count)
     ]
     if title:
-        figure.text(0.5, 1 - 0.12 / height, title, ha="center", va="top", size=11, weight="bold")
+        figure.text(0.5, 1 - 0.12 / height, title, ha="center", va="top", size=12)
     if legend:
         figure.legend(
             list(legend.values()),
@@ -128,7 +127,7 @@ def logarithmic(axes: Axes, which: str, limits: tuple[float, float] | None = Non
     powers = 10.0 ** np.arange(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     choices = [np.outer(powers, steps).ravel() for steps in ([1, 2, 5], [1, 3], [1])]
     choices = [ticks[(ticks >= low) & (ticks <= high)] for ticks in choices]
-    ticks = next((ticks for ticks in choices if len(ticks) <= 7), choices[-1])
+    ticks = next((ticks for ticks in choices if len(ticks) <= 6), choices[-1])
     if len(ticks) < 4 and high / low < 10:
         ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5]).tick_values(low, high))
     ticks = ticks[(ticks >= low) & (ticks <= high)]
@@ -137,7 +136,12 @@ def logarithmic(axes: Axes, which: str, limits: tuple[float, float] | None = Non
     axis.set_minor_locator(NullLocator())
 
 
-def render(figure: Figure, kind: str) -> bytes:
-    out = io.BytesIO()
-    figure.savefig(out, format=kind, dpi=_DPI, metadata=_NO_DATE[kind])
-    return out.getvalue()
+def render(figure: Figure, *, for_print: bool) -> dict[str, bytes]:
+    """The files, by suffix. Publishers want TrueType fonts in a PDF, which double its cost."""
+    files = {}
+    with mpl.rc_context({"pdf.fonttype": 42 if for_print else 3}):
+        for suffix, metadata in _NO_DATE.items():
+            out = io.BytesIO()
+            figure.savefig(out, format=suffix, dpi=_DPI, metadata=metadata)
+            files[suffix] = out.getvalue()
+    return files

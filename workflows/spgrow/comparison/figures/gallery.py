@@ -37,7 +37,7 @@ class Picture:
 def pictures(every: Sequence[Pool], finding: Finding) -> dict[str, Picture]:
     with style():
         return {
-            name: Picture(name, caption, {k: render(figure, k) for k in ("png", "svg", "pdf")})
+            name: Picture(name, caption, render(figure, for_print="/" not in name))
             for name, caption, figure in _figures(every, finding)
             if figure is not None
         }
