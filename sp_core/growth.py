@@ -1,4 +1,4 @@
-"""The growth loop: add neurons, train them on what is left to explain, refit, record."""
+"""The growth loop: widen the network a stage at a time, and report each stage."""
 
 from __future__ import annotations
 
@@ -9,22 +9,15 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sp_core import engines
-from sp_core.engines import Descent, Engine
+from sp_core.member import Diverged, Fit, Member
 from sp_core.network import Network
 from sp_core.neurons import resolve
 from sp_core.problem import Problem, Table
-from sp_core.refit import Refit
 from sp_core.schedules import widths
 from sp_core.settings import Settings
 from sp_core.weights import Architecture, Array, Weights
 
-_BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
-_SCALAR = 0.25  # PReLU's customary first slope
-
-
-class Diverged(ArithmeticError):
-    """Training met a number that is not finite."""
+__all__ = ["Diverged", "Stage", "grow"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,33 +35,25 @@ class Stage:
         return self._build()
 
 
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    """Weights, and what they leave unexplained of the scaled target."""
-
-    weights: Weights
-    residuals: list[Array]  # (rows,) for the training rows, then for any validation rows
-    errors: list[float]  # the MSE of each
-
-
 def grow(problem: Problem, settings: Settings, seed: int) -> Iterator[Stage]:
     """Yield each stage as it is trained. The training error never rises from one to the next."""
     neuron = resolve(settings.neuron)
-    settings = replace(settings, neuron=neuron)
     count = partial(neuron.parameters, problem.inputs, skip=settings.skip)
     scaled = problem.scaled(settings.whiten)
     if settings.patience and scaled.validation is None:
         raise ValueError("patience needs validation rows")
-    grower = _Grower(
-        settings, [table for table in (scaled.train, scaled.validation) if table], seed
-    )
-    units = problem.y_moments[1] ** 2
-    least, waited = math.inf, 0
-    for fit in grower.stages(widths(settings.schedule, _cap(settings, count))):
-        width, errors = len(fit.weights.output), [error * units for error in fit.errors]
+    tables = [table for table in (scaled.train, scaled.validation) if table]
+    settings, rng = replace(settings, neuron=neuron), np.random.default_rng(seed)
+    members = [Member(settings, tables, rng) for _ in range(settings.members)]
+    fit, least, waited = members[0].fit, math.inf, 0
+    for width in widths(settings.schedule, _cap(settings, count)):
+        for place, member in enumerate(members[:width]):
+            member.widen(len(range(place, width, len(members))))
+        fit = _average([member.fit for member in members[:width]], tables).or_earlier(fit)
+        errors = [error * problem.y_moments[1] ** 2 for error in fit.errors]
         if not math.isfinite(sum(errors)):
             raise Diverged(f"the error is not finite at {width} neurons")
-        build = partial(_network, problem, scaled.transform, grower.architecture, fit.weights)
+        build = partial(_network, problem, scaled.transform, members[0].architecture, fit.weights)
         yield Stage(width, count(width), errors[0], errors[1] if errors[1:] else None, build)
         least, waited = (errors[-1], 0) if errors[-1] < least else (least, waited + 1)
         reached = settings.target_mse is not None and errors[0] <= settings.target_mse
@@ -87,78 +72,15 @@ def _cap(settings: Settings, parameters: Callable[[int], int]) -> int:
     return min(affordable, settings.max_neurons)
 
 
-class _Grower:
-    """Growth on scaled rows. `tables` holds the training rows, then any validation rows."""
-
-    def __init__(self, settings: Settings, tables: list[Table], seed: int) -> None:
-        self.settings, self.tables, self.train = settings, tables, tables[0]
-        self.rng = np.random.default_rng(seed)
-        neuron = resolve(settings.neuron)
-        rise = settings.k_growth if neuron.has_k else 1.0
-        ks = (settings.k * rise ** np.linspace(0, 1, settings.steps + 1)).astype(np.float32)
-        unit_gate = neuron.has_gate and settings.gate == "unit"
-        self.architecture = Architecture(neuron, float(ks[-1]), settings.skip, unit_gate)
-        # A residual is scaled to unit variance before it is fitted, so the noise is taken as 1.
-        self.descent = Descent(ks, settings.learning_rate, settings.weight_decay / self.train.rows)
-        kind, device = engines.choose(settings, self.train)
-        self.engine: Engine = kind(self.architecture, device)
-        self.refit = Refit(settings, self.engine, partial(kind, device=device), self.train)
-
-    def stages(self, planned: list[int]) -> Iterator[_Fit]:
-        nothing = Weights.zeros(0, self.architecture.neuron.sums, self.train.tiles.shape[1])
-        fit = shown = self._fit(nothing, [table.y for table in self.tables])
-        for width in planned:
-            starts = [
-                self._start(width - len(fit.weights.output))
-                for _ in range(self.settings.candidates)
-            ]
-            new = self._trained(starts, fit)
-            if self.settings.refit == "none":
-                fit = self._measured(fit.weights + new, new, fit.residuals)
-            else:
-                weights = self.refit(fit.weights + new, fit.errors[0])
-                fit = self._measured(weights, weights, [table.y for table in self.tables])
-            if fit.errors[0] > shown.errors[0]:
-                # Weight decay, or rounding, undid the gain: the new neurons are shown silent. A full
-                # refit goes on from its own weights, or it could never trade error for smoothness.
-                shown = replace(shown, weights=shown.weights + starts[0])
-                fit = fit if self.settings.refit == "all" else shown
-            else:
-                shown = fit
-            yield shown
-
-    def _start(self, neurons: int) -> Weights:
-        """Random neurons with zero output weights, whose sign the first gradient then picks."""
-        neuron, columns = self.architecture.neuron, self.train.tiles.shape[1]
-        spread = np.full(columns, (columns - 1) ** -0.5)
-        spread[-1] = _BIAS
-        hidden = self.rng.standard_normal((neurons, neuron.sums, columns)) * spread
-        if neuron.scalars:
-            hidden[:, -neuron.scalars :] = _SCALAR * np.eye(columns)[-1]
-        start = Weights(hidden, np.zeros(columns), np.zeros(neurons))
-        self.architecture.constrain(start)
-        return start
-
-    def _trained(self, starts: list[Weights], fit: _Fit) -> Weights:
-        size = math.sqrt(fit.errors[0])
-        if size == 0:
-            return starts[0]
-        target = self.train.tiled(fit.residuals[0] / size)
-        runs = self.engine.train(starts, self.train, target, self.descent)
-        finite = [run for run in runs if math.isfinite(run[0])]
-        if not finite:
-            width = len(fit.weights.output) + len(starts[0].output)
-            raise Diverged(f"the loss is not finite at {width} neurons; lower learning_rate")
-        return min(finite, key=lambda run: run[0])[1].times(size)
-
-    def _measured(self, weights: Weights, change: Weights, before: list[Array]) -> _Fit:
-        pairs = zip(before, self.tables, strict=True)
-        return self._fit(
-            weights, [left - self.engine.predict(change, table) for left, table in pairs]
-        )
-
-    def _fit(self, weights: Weights, residuals: list[Array]) -> _Fit:
-        return _Fit(weights, residuals, list(map(Table.mse, self.tables, residuals)))
+def _average(fits: list[Fit], tables: list[Table]) -> Fit:
+    if len(fits) == 1:
+        return fits[0]
+    weights = sum((fit.weights for fit in fits[1:]), fits[0].weights).times(1 / len(fits))
+    residuals = [
+        sum(each[1:], each[0]) / len(fits)
+        for each in zip(*(fit.residuals for fit in fits), strict=True)
+    ]
+    return Fit.of(weights, residuals, tables)
 
 
 def _network(

@@ -10,7 +10,7 @@ import numpy as np
 
 from sp_core.engines import Engine
 from sp_core.problem import Table
-from sp_core.second_order import Objective, minimise
+from sp_core.second_order import Minimiser
 from sp_core.settings import Settings
 from sp_core.weights import Architecture, Weights
 
@@ -36,10 +36,9 @@ class Refit:
             return weights
         if self.settings.refit == "output":
             return self._output(weights, self.settings.weight_decay * noise / self.table.rows)
-        merges = self.engine.architecture.neuron.merged is not None
-        if not merges:
-            return self._all(self.engine, weights)
-        return _unmerged(self._all(self._merged_engine, _merged(weights)))
+        if self.engine.architecture.neuron.merged is None:
+            return self._minimiser(weights, self.settings.refit_steps)
+        return _unmerged(self._minimiser(_merged(weights), self.settings.refit_steps))
 
     def _output(self, weights: Weights, decay: float) -> Weights:
         """Least squares, by normal equations summed in float64 over blocks of tiles."""
@@ -62,15 +61,12 @@ class Refit:
         refitted.linear[linear] = solution[len(weights.output) :]
         return refitted
 
-    def _all(self, engine: Engine, weights: Weights) -> Weights:
-        objective = Objective(engine, weights, self.table, self.settings.weight_decay)
-        return weights.like(minimise(objective, weights.flat(), self.settings.refit_steps))
-
     @cached_property
-    def _merged_engine(self) -> Engine:
-        architecture = self.engine.architecture
-        assert architecture.neuron.merged is not None
-        return self.make(replace(architecture, neuron=architecture.neuron.merged, skip=True))
+    def _minimiser(self) -> Minimiser:
+        engine, architecture = self.engine, self.engine.architecture
+        if architecture.neuron.merged is not None:
+            engine = self.make(replace(architecture, neuron=architecture.neuron.merged, skip=True))
+        return Minimiser(engine, self.table, self.settings.weight_decay)
 
 
 def _merged(weights: Weights) -> Weights:

@@ -61,7 +61,7 @@ class Settings:
         choices=("none", "output", "all"),
     )
     refit_steps: int = _setting(
-        20, 'Second-order steps per stage, for refit = "all".', kind=int, low=1, high=1_000_000
+        10, 'Second-order steps per stage, for refit = "all".', kind=int, low=1, high=1_000_000
     )
     weight_decay: float = _setting(
         0.0,
@@ -69,6 +69,13 @@ class Settings:
         kind=float,
         low=0,
         high=1e9,
+    )
+    members: int = _setting(
+        1,
+        "Parts that share the neurons, are trained apart, and are averaged into one network.",
+        kind=int,
+        low=1,
+        high=1000,
     )
     whiten: bool = _setting(False, "Decorrelate the inputs, besides scaling them.", kind=bool)
     max_neurons: int = _setting(32, "Stop at this many neurons.", kind=int, low=1, high=WIDEST)

@@ -42,9 +42,9 @@ class Weights:
         return np.concatenate([self.hidden.ravel(), self.linear, self.output], dtype=dtype)
 
     def like(self, flat: Array) -> Weights:
-        """Views of a flat vector, in the shapes of these weights."""
+        """Views of (size, ...), in the shapes of these weights."""
         a, b = self.hidden.size, self.hidden.size + self.linear.size
-        return Weights(flat[:a].reshape(self.hidden.shape), flat[a:b], flat[b:])
+        return Weights(flat[:a].reshape(self.hidden.shape + flat.shape[1:]), flat[a:b], flat[b:])
 
 
 @dataclass(frozen=True)
@@ -76,3 +76,11 @@ class Architecture:
         if self.unit_gate:
             gates = weights.hidden[:, 0, :-1]
             gates /= np.linalg.norm(gates, axis=1, keepdims=True)
+
+    def project(self, weights: Weights, changes: Weights) -> None:
+        """Take out of `changes`, which may have a trailing axis, all that `weights` may not do."""
+        changes.hidden[:, self.neuron.sums - self.neuron.scalars :, :-1] = 0
+        changes.linear[:-1] *= self.skip
+        if self.unit_gate:
+            gates, moves = weights.hidden[:, 0, :-1], changes.hidden[:, 0, :-1]
+            moves -= np.einsum("nc,n...->nc...", gates, np.einsum("nc,nc...->n...", gates, moves))

@@ -1,0 +1,108 @@
+"""One network in training, on scaled rows: add neurons, train them on the residual, refit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from sp_core import engines
+from sp_core.engines import Descent
+from sp_core.neurons import resolve
+from sp_core.problem import Table
+from sp_core.refit import Refit
+from sp_core.settings import Settings
+from sp_core.weights import Architecture, Array, Weights
+
+_BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
+_SCALAR = 0.25  # PReLU's customary first slope
+
+
+class Diverged(ArithmeticError):
+    """Training met a number that is not finite."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Weights, and what they leave unexplained of the scaled target."""
+
+    weights: Weights
+    residuals: list[Array]  # (rows,) for the training rows, then for any validation rows
+    errors: list[float]  # the MSE of each
+
+    @classmethod
+    def of(cls, weights: Weights, residuals: list[Array], tables: list[Table]) -> Fit:
+        return cls(weights, residuals, list(map(Table.mse, tables, residuals)))
+
+    def or_earlier(self, earlier: Fit) -> Fit:
+        """This fit, unless its training error is higher: then the earlier one, with silent neurons."""
+        if not self.errors[0] > earlier.errors[0]:
+            return self
+        hidden = self.weights.hidden[len(earlier.weights.output) :]
+        silent = Weights(hidden, np.zeros(hidden.shape[-1]), np.zeros(len(hidden)))
+        return replace(earlier, weights=earlier.weights + silent)
+
+
+class Member:
+    """`tables` holds the training rows, then any validation rows."""
+
+    def __init__(self, settings: Settings, tables: list[Table], rng: np.random.Generator) -> None:
+        self.settings, self.tables, self.train, self.rng = settings, tables, tables[0], rng
+        neuron = resolve(settings.neuron)
+        rise = settings.k_growth if neuron.has_k else 1.0
+        ks = (settings.k * rise ** np.linspace(0, 1, settings.steps + 1)).astype(np.float32)
+        unit_gate = neuron.has_gate and settings.gate == "unit"
+        self.architecture = Architecture(neuron, float(ks[-1]), settings.skip, unit_gate)
+        # A residual is scaled to unit variance before it is fitted, so the noise is taken as 1.
+        self.descent = Descent(ks, settings.learning_rate, settings.weight_decay / self.train.rows)
+        kind, device = engines.choose(settings, self.train)
+        self.engine = kind(self.architecture, device)
+        self.refit = Refit(settings, self.engine, partial(kind, device=device), self.train)
+        nothing = Weights.zeros(0, neuron.sums, self.train.tiles.shape[1])
+        self.fit = self.unfitted = Fit.of(nothing, [table.y for table in tables], tables)
+
+    def widen(self, width: int) -> None:
+        """One stage."""
+        before, added = self.fit, width - len(self.fit.weights.output)
+        if added == 0:
+            return
+        new = self._trained([self._start(added) for _ in range(self.settings.candidates)])
+        if self.settings.refit == "none":
+            self.fit = self._measured(before.weights + new, new, before)
+        else:
+            weights = self.refit(before.weights + new, before.errors[0])
+            self.fit = self._measured(weights, weights, self.unfitted)
+        # A full refit goes on from its own weights, or it could never trade error for smoothness.
+        if self.settings.refit != "all":
+            self.fit = self.fit.or_earlier(before)
+
+    def _start(self, neurons: int) -> Weights:
+        """Random neurons with zero output weights, whose sign the first gradient then picks."""
+        neuron, columns = self.architecture.neuron, self.train.tiles.shape[1]
+        spread = np.full(columns, (columns - 1) ** -0.5)
+        spread[-1] = _BIAS
+        hidden = self.rng.standard_normal((neurons, neuron.sums, columns)) * spread
+        if neuron.scalars:
+            hidden[:, -neuron.scalars :, :-1], hidden[:, -neuron.scalars :, -1] = 0, _SCALAR
+        start = Weights(hidden, np.zeros(columns), np.zeros(neurons))
+        self.architecture.constrain(start)
+        return start
+
+    def _trained(self, starts: list[Weights]) -> Weights:
+        size = math.sqrt(self.fit.errors[0])
+        if size == 0:
+            return starts[0]
+        target = self.train.tiled(self.fit.residuals[0] / size)
+        runs = self.engine.train(starts, self.train, target, self.descent)
+        finite = [run for run in runs if math.isfinite(run[0])]
+        if not finite:
+            raise Diverged("the loss is not finite: lower learning_rate")
+        return min(finite, key=lambda run: run[0])[1].times(size)
+
+    def _measured(self, weights: Weights, change: Weights, before: Fit) -> Fit:
+        """The fit of `weights`, which are `before` and `change` together."""
+        pairs = zip(before.residuals, self.tables, strict=True)
+        residuals = [left - self.engine.predict(change, table) for left, table in pairs]
+        return Fit.of(weights, residuals, self.tables)
