@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from spgrow.atomic import replacing
 from spgrow.cli.table_options import spelling_options
 from spgrow.data.source import Spelling, explain
 from spgrow.errors import InputError, SpgrowError
@@ -64,8 +65,6 @@ def export(
 
 
 def _write(out: Path, content: bytes, *inputs: Path) -> None:
-    from spgrow.model.model import write_whole
-
     if out.exists() and any(map(out.samefile, inputs)):
         raise InputError(f"--out {out} would overwrite an input.")
     try:
@@ -73,6 +72,7 @@ def _write(out: Path, content: bytes, *inputs: Path) -> None:
         if out.exists() and not out.is_file():  # a pipe or a device must not be replaced
             out.write_bytes(content)
         else:
-            write_whole(out.resolve(), content)
+            with replacing(out.resolve()) as partial:
+                partial.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from None

@@ -1,7 +1,7 @@
 """What kind of thing a column holds, whether to learn from it, and its values as numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -95,8 +95,14 @@ def stacked(columns: list[Any]) -> Floats:
 
 
 def _labels(table: Table, name: str) -> pl.Series:
-    text = table.text(name).str.normalize("NFC").str.replace_all(r"\s+", " ")
-    return text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+    """Each distinct spelling is tidied once, since a long column has few."""
+    cells = table.frame[name]
+    is_text = cells.dtype == pl.String
+    distinct = cells.unique() if is_text else cells
+    text = replace(table, frame=distinct.to_frame()).text(name)
+    text = text.str.normalize("NFC").str.replace_all(r"\s+", " ")
+    text = text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+    return cells.replace(distinct, text) if is_text else text
 
 
 def _is_free_text(labels: pl.Series, distinct: pl.Series) -> bool:

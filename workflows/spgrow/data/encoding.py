@@ -70,7 +70,7 @@ class Encoder:
 
     def encode(self, x: Floats) -> Floats:
         """x: (rows, features)."""
-        inputs = x if len(self.numbers) == x.shape[1] else x[:, self.numbers]
+        inputs = x if len(self.numbers) == x.shape[1] else x.take(self.numbers, axis=1)
         if (missing := np.isnan(inputs)).any():
             inputs = np.where(missing, self.fill, inputs)
         if len(self.latest):

@@ -22,8 +22,9 @@ def fetch_openml(source: Source) -> Fetched:
 
     origin = f"https://www.openml.org/d/{source.openml}"
     try:
+        # The pandas parser is faster, but fails on categories that are written as digits.
         bunch = datasets.fetch_openml(
-            data_id=source.openml, data_home=cache(), as_frame=True, n_retries=1
+            data_id=source.openml, data_home=cache(), as_frame=True, parser="liac-arff", n_retries=1
         )
     except (OSError, ValueError) as error:
         raise InputError(

@@ -26,6 +26,9 @@ class History:
         times = np.arange(len(values), dtype=np.float64) if times is None else times
         clock = clock or Clock("", "number", 1.0)
         seen = ~np.isnan(values[:, 0])
+        # Another column's last known value is a better guess than its mean, and as causal.
+        known = np.maximum.accumulate(np.arange(len(values))[:, None] * ~np.isnan(values))
+        values = np.take_along_axis(values, known, axis=0)
         blanks = np.cumsum(~seen & calendar.is_open(clock, times))[seen]
         index = np.arange(len(blanks))
         starts = index.copy()

@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from sp_core.network import Network
 from sp_core.neurons import Neuron
+from spgrow.atomic import replacing
 from spgrow.data.dataset import Floats
 from spgrow.data.encoding import Encoder
 from spgrow.data.schema import Schema
@@ -66,7 +67,8 @@ class Model:
         return safetensors.numpy.save(tensors, metadata={_KEY: description})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_whole(Path(path), self.to_bytes())
+        with replacing(Path(path)) as partial:
+            partial.write_bytes(self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], neuron: str | Neuron | None = None) -> Self:
@@ -95,13 +97,3 @@ class Model:
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot load {path}: {error}") from None
         return model
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """A failure halfway leaves what was at `path` before."""
-    partial = path.with_name(f".{os.getpid()}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

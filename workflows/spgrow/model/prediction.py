@@ -74,7 +74,7 @@ def _forecast(schema: Schema, series: Series, predictor: Predictor, table: Table
     if clock:
         frame = frame.with_columns(time=_times(clock, history.times, series.horizon))
     frame = frame.tail(count).with_columns(prediction=predictor(history.windows(schema, origins)))
-    used = history.values[origins[0] - series.lags + 1 :]
+    used = values[~np.isnan(values[:, 0])][origins[0] - series.lags + 1 :]
     return Prediction(frame, (*table.notes, *_doubts(schema, used)))
 
 
@@ -99,6 +99,6 @@ def _doubts(schema: Schema, values: Floats) -> list[str]:
         if column.kind == "category":
             count, what = np.count_nonzero(cells == UNKNOWN_CATEGORY), "unknown categories"
         else:
-            count, what = np.count_nonzero(np.isnan(cells)), "missing values, set to the mean"
+            count, what = np.count_nonzero(np.isnan(cells)), "missing values, now imputed"
         notes += [f"column {column.name!r} has {what}: {count:,}"] if count else []
     return notes

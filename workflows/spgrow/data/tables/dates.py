@@ -1,6 +1,7 @@
 """Dates as people write them, as days from 1970. One order of day and month fits a whole column."""
 
 import re
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -26,12 +27,13 @@ def is_dated(table: Table, column: str, digits: bool = False) -> bool:
     """Whether most of the first cells are dates; with `digits`, 20240131 and 202401 count."""
     if table.frame[column].dtype in (pl.Date, pl.Datetime):
         return True
-    text = table.text(column).drop_nulls().head(50)
+    first = table.frame[column].drop_nulls().head(1000).to_frame()
+    text = replace(table, frame=first).text(column).drop_nulls().head(50)
     if spelt := table.spelling.date_format:
         return _by_format(text, spelt).count() > len(text) / 2
     days = [day or "" for day in text.str.to_lowercase().str.extract(_MOMENT)]
     dated = [
-        any(_day(day, order) is not None for order in ("dmy", "mdy"))
+        any(_day(day, order) is not None for order in ("dmy", "mdy", "ymd"))
         and not re.fullmatch(r"\d+[.,]\d+" if digits else r"\d+[.,]?\d*", day)
         for day in days
     ]

@@ -1,12 +1,13 @@
 """Text tables. Polars reads a regular one; the csv module first mends one that is not."""
 
 import codecs
-import contextlib
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,19 @@ import polars as pl
 from spgrow.data.limits import check_size
 from spgrow.data.tables.header import HEAD, Header, Row, column_names, extent, find_header
 from spgrow.data.tables.numbers import plain_type
-from spgrow.data.tables.table import Request, Table, name_key
+from spgrow.data.tables.table import MISSING, Request, Table, name_key
 from spgrow.errors import InputError
 
-SEPARATORS = "\t;|, "  # where two fit, the earlier is the less likely to be part of a cell
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1251", "cp1250"]
+
+
+@dataclass(frozen=True)
+class _Shortcut:
+    """What the first rows promise. Numbers read as numbers save most of the time and memory."""
+
+    types: Mapping[str, type[pl.DataType]]
+    decimal: str = "."
+    missing: str = ""
 
 
 def read_delimited(label: str, data: bytes, request: Request) -> Table:
@@ -32,17 +41,21 @@ def read_delimited(label: str, data: bytes, request: Request) -> Table:
         raise InputError(f"{label} has a header and no rows.")
     check_size(label, data.count(b"\n") - start, len(names))
 
-    frame = None
-    if separator != " ":
-        frame = _read_regular(data, separator, start, _types(names, head[start:], request))
+    lines = list(itertools.islice(io.BytesIO(data), start))
+    text = dict.fromkeys(names, pl.String)
+    frame, shortcut = None, _shortcut(names, head[start:], request)
+    # Polars needs single separators, and quotes as in RFC 4180.
+    if separator != " " and not _has_loose_quotes(data, lines, separator):
+        for attempt in (shortcut, _Shortcut(text)):
+            if (frame := _read_regular(data, lines, separator, attempt)) is not None:
+                break
     if frame is None:
         rows = itertools.islice(_rows(label, data, separator), start, None)
         mended = io.StringIO()
         csv.writer(mended).writerows(_even(label, rows, start, len(names), separator))
-        schema = dict.fromkeys(names, pl.String)
-        frame = pl.read_csv(mended.getvalue().encode(), has_header=False, schema=schema)
+        frame = pl.read_csv(mended.getvalue().encode(), has_header=False, schema=text)
     numbers = np.arange(len(frame)) + start + 1
-    return Table(label, frame, numbers, request.spelling, separator, header.notes)
+    return Table(label, frame, numbers, request.spelling, separator, shortcut.decimal, header.notes)
 
 
 def _as_utf8(label: str, data: bytes, request: Request) -> bytes:
@@ -82,7 +95,7 @@ def _encoding(data: bytes, expected: Sequence[str]) -> str:
 def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
     lines = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
     if separator == " ":
-        lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
+        lines = _without_leading_hashes(line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
@@ -91,10 +104,20 @@ def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
         raise InputError(f"{label}, line {reader.line_num}: {error}. Is a quote open?") from None
 
 
+def _without_leading_hashes(lines: Iterator[str]) -> Iterator[str]:
+    """Above the rows a comment may be the header, as NumPy writes it; below, it stays one."""
+    is_above = True
+    for line in lines:
+        is_above = is_above and line[:1] in "#"
+        yield line.removeprefix("# ") if is_above else line
+
+
 def _layout(label: str, data: bytes, request: Request) -> tuple[str, list[Row], Header]:
     """The separator that best makes a table of the first rows, those rows, and their header."""
     layouts, failure = [], InputError(f"{label} is empty.")
-    for separator in request.spelling.separator or SEPARATORS:
+    present = (mark for mark in ";|," if data.find(mark.encode(), 0, 1 << 20) >= 0)
+    # Where two fit, the earlier is the less likely to be part of a cell.
+    for separator in request.spelling.separator or ["\t", *present, " "]:
         try:
             head = list(itertools.islice(_rows(label, data, separator), HEAD))
         except InputError as error:
@@ -108,41 +131,56 @@ def _layout(label: str, data: bytes, request: Request) -> tuple[str, list[Row], 
     return max(layouts, key=lambda layout: layout[2].evidence)
 
 
-def _types(names: list[str], head: list[Row], request: Request) -> dict[str, type[pl.DataType]]:
-    """Reading numbers as numbers saves a large file half of the time and memory."""
+def _shortcut(names: list[str], head: list[Row], request: Request) -> _Shortcut:
+    blanks = Counter(cell for row in head for cell in row if cell and cell.lower() in MISSING)
+    missing = max(blanks, key=blanks.__getitem__, default="NA")
     verbatim = set(map(name_key, request.verbatim))
-    types: dict[str, type[pl.DataType]] = dict.fromkeys(names, pl.String)
-    if request.spelling.decimal != ",":
-        for name, *cells in zip(names, *(row for row in head if any(row)), strict=False):
-            if name_key(name) not in verbatim:
-                types[name] = plain_type(cells)
-    return types
+    samples = {
+        name: [cell for cell in cells if cell not in ("", missing)]
+        for name, *cells in zip(names, *(row for row in head if any(row)), strict=False)
+        if name_key(name) not in verbatim
+    }
+    shortcuts = [
+        _Shortcut({name: plain_type(samples.get(name, ()), mark) for name in names}, mark, missing)
+        for mark in request.spelling.decimal or ".,"
+    ]
+    return max(shortcuts, key=lambda shortcut: list(shortcut.types.values()).count(pl.Float64))
+
+
+def _has_loose_quotes(data: bytes, above: list[bytes], separator: str) -> bool:
+    in_title = any(line.count(b'"') % 2 for line in above)
+    return b'"' in data and (in_title or f'{separator} "'.encode() in data)
 
 
 def _read_regular(
-    data: bytes, separator: str, start: int, types: dict[str, type[pl.DataType]]
+    data: bytes, above: list[bytes], separator: str, shortcut: _Shortcut
 ) -> pl.DataFrame | None:
-    """None unless every row has exactly the header's cells, and quotes are as in RFC 4180."""
-    lines = itertools.islice(io.BytesIO(data), start)
-    if any(line.count(b'"') % 2 for line in lines) or data.find(f'{separator} "'.encode()) >= 0:
+    """None unless every row has exactly the header's cells, each as the shortcut expects."""
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            skip_lines=len(above),
+            schema=shortcut.types,
+            decimal_comma=shortcut.decimal == ",",
+            null_values={n: shortcut.missing for n, t in shortcut.types.items() if t != pl.String},
+        )
+    except pl.exceptions.PolarsError:
         return None
-    for schema in (types, dict.fromkeys(types, pl.String)):
-        with contextlib.suppress(pl.exceptions.PolarsError):
-            frame = pl.read_csv(
-                data, has_header=False, separator=separator, skip_lines=start, schema=schema
-            )
-            break
-    else:
+
+    def outside_text(mark: str) -> int:
+        texts = (cells for cells in frame if cells.dtype == pl.String)
+        within = sum(int(cells.str.count_matches(mark, literal=True).sum()) for cells in texts)
+        return data.count(mark.encode(), sum(map(len, above))) - within
+
+    # Without a word, Polars reads 1.234 as a fraction among decimal commas, and pads short rows.
+    if shortcut.decimal == "," and outside_text("."):
         return None
     if not frame[:, -1].has_nulls():
         return frame
-    # Polars pads a short row without a word, so the separators have to add up.
-    offset = sum(map(len, itertools.islice(io.BytesIO(data), start)))
-    texts = (cells for cells in frame if cells.dtype == pl.String)
-    quoted = sum(cells.str.count_matches(separator, literal=True).sum() for cells in texts)
-    rows = len(frame) - frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-    separators = data.count(separator.encode(), offset) - quoted
-    return frame if separators == rows * (frame.width - 1) else None
+    empty = frame.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    return frame if outside_text(separator) == (len(frame) - empty) * (frame.width - 1) else None
 
 
 def _even(label: str, rows: Iterator[Row], start: int, width: int, separator: str) -> Iterator[Row]:
@@ -150,9 +188,10 @@ def _even(label: str, rows: Iterator[Row], start: int, width: int, separator: st
     in_footer, after_blank = None, False
     for number, row in enumerate(rows, start + 1):
         cells = extent(row)
-        if len(row) >= width >= cells > 0 and in_footer:
+        fits = len(row) >= width >= cells and not (separator == " " and row[0] == "#")
+        if cells and fits and in_footer:
             raise in_footer
-        if cells and not len(row) >= width >= cells:
+        if cells and not fits:
             text = separator.join(row[:cells])
             fault = InputError(
                 f"{label}, row {number}: {len(row)} cells under a header of {width}: "

@@ -48,7 +48,7 @@ def find_header(head: Sequence[Row], request: Request) -> Header:
 
     first = next((i for i in filled if fits(i) and 2 * rank(i)[2] > reach), filled[0])
     # Lower down, a row with numbers that has the name in it is data, or a title.
-    candidates = [i for i in filled if named(i) and (i == first or not _has_numbers(head[i]))]
+    candidates = [i for i in filled if (i == first or not _has_numbers(head[i])) and named(i)]
     index: int | None
     if (given := request.spelling.header_row) is not None:
         if given > len(head):
@@ -86,8 +86,8 @@ def trimmed(table: Table) -> Table:
     """Without empty rows and columns, comments, and the totals and notes at the foot."""
     frame = table.frame
     is_filled = frame.select(
-        cells.is_not_null() if cells.dtype != pl.String else cells.str.contains(r"\S")
-        for cells in frame
+        pl.nth(i).str.contains(r"\S") if dtype == pl.String else pl.nth(i).is_not_null()
+        for i, dtype in enumerate(frame.dtypes)
     ).fill_null(False)
     columns = [c for c in frame.columns if is_filled[c].any() or not c.startswith("Unnamed: ")]
     table = replace(table, frame=frame.select(pl.Series(frame[column]) for column in columns))
@@ -99,7 +99,10 @@ def trimmed(table: Table) -> Table:
 
     wanted, notes = counts > 0, list(table.notes)
     if (first := table.frame[:, 0]).dtype == pl.String:
-        wanted &= ~((counts == 1) & first.str.contains(r"^#( |$)").fill_null(False).to_numpy())
+        comments = (counts == 1) & first.str.starts_with("# ").fill_null(False).to_numpy()
+        wanted &= ~comments
+        if (at := table.rows[comments]).size:
+            notes.append(f"rows left out as remarks, the first being row {at[0]}: {at.size:,}")
     for i in np.flatnonzero(wanted)[: -HEAD - 1 : -1]:
         label = next(
             str(cell).strip() for cell in frame.row(i) if str(cell or "").strip() or cell == 0

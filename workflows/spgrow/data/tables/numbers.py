@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -24,20 +25,21 @@ def _pattern(decimal: str) -> str:
 _WRITTEN_WITH = {decimal: _pattern(decimal) for decimal in _OTHER}
 
 
-def plain_type(cells: Sequence[str]) -> type[pl.DataType]:
+def plain_type(cells: Sequence[str], decimal: str) -> type[pl.DataType]:
     """The type to read a column as, from its first cells: text, unless they leave no doubt."""
-    cells = [cell for cell in cells if cell]
     if cells and all(re.fullmatch(r"-?(0|[1-9]\d{0,14})", cell) for cell in cells):
         return pl.Int64
-    if not all(re.fullmatch(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?", cell) for cell in cells):
-        return pl.String
-    return pl.String if all(re.match(_WRITTEN_WITH[","], cell) for cell in cells) else pl.Float64
+    plain = re.compile(rf"[+-]?\d*[{decimal}]?\d+([eE][+-]?\d+)?")
+    either_way = all(re.match(_WRITTEN_WITH[_OTHER[decimal]], cell) for cell in cells)
+    return pl.Float64 if all(map(plain.fullmatch, cells)) and not either_way else pl.String
 
 
 def is_numeric(table: Table, column: str) -> bool:
     """Whether a column is meant as numbers, so that a word in it is a fault, not a category."""
     cells = table.frame[column]
-    if cells.dtype.is_numeric() or _all_plain(cells) is not None:
+    if cells.dtype.is_numeric():
+        return True
+    if cells.dtype == pl.String and _commonest_mark(cells):
         return True
     counts = table.text(column).drop_nulls().alias("cell").value_counts()
     point, comma = _readable(_bare(counts["cell"]))
@@ -59,24 +61,35 @@ def read_numbers(table: Table, column: str, advice: str = "") -> Floats:
     return values
 
 
-def _all_plain(cells: pl.Series) -> pl.Series | None:
+def _commonest_mark(cells: pl.Series) -> str | None:
+    """The decimal mark by which most of a sample, spread over the column, are numbers."""
+    sample = cells.gather_every(len(cells) // _SAMPLE + 1)
+    counts = dict(zip(".,", (readable.sum() for readable in _readable(sample)), strict=True))
+    mark = max(counts, key=counts.__getitem__)
+    return mark if counts[mark] > len(sample) / 2 else None
+
+
+def _parse_plain(table: Table, column: str) -> pl.Series | None:
+    """The quick way, for a column of nothing but ungrouped numbers and missing values."""
+    cells = table.frame[column]
     if cells.dtype != pl.String:
         return None
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers if numbers.null_count() == cells.null_count() else None
+    mark = table.spelling.decimal or _commonest_mark(cells) or "."
+    has = {either: cells.str.contains(either, literal=True).any() for either in ".,"}
+    if has[_OTHER[mark]]:
+        return None
+    point, comma = _readable(cells.head(_SAMPLE))
+    if has[mark] and not table.spelling.decimal and (point == comma).all():
+        return None
+    plain = cells.str.replace(",", ".", literal=True) if has[","] else cells
+    numbers = plain.cast(pl.Float64, strict=False)
+    failed = replace(table, frame=cells.to_frame()).keep(numbers.is_null().to_numpy())
+    return numbers if failed.text(column).is_null().all() else None
 
 
 def _parse(table: Table, column: str, advice: str) -> pl.Series:
-    cells = table.frame[column]
-    if cells.dtype == pl.String and table.spelling.decimal != ",":
-        # The quick way: what is not a plain number is missing, and the first cells show the mark.
-        numbers = cells.cast(pl.Float64, strict=False)
-        failed = numbers.is_null().to_numpy()
-        point, comma = _readable(cells.head(_SAMPLE))
-        is_sure = (point & ~comma).any() or not cells.str.contains(".", literal=True).any()
-        if is_sure and table.keep(failed).text(column).is_null().all():
-            return numbers
-
+    if (plain := _parse_plain(table, column)) is not None:
+        return plain
     written = table.text(column)
     text = _bare(written)
     point, comma = _readable(text)
@@ -141,7 +154,7 @@ def _marks_elsewhere(table: Table) -> set[str]:
     marks = set()
     for cells in table.frame.head(_SAMPLE) if table.separator else ():
         if cells.dtype.is_float():
-            marks.add(".")
+            marks.add(table.decimal)
         elif cells.dtype == pl.String:
             point, comma = _readable(_bare(cells))
             if (point | comma).sum() >= cells.count() / 2:

@@ -84,9 +84,15 @@ def _workbook(path: Path, request: Request) -> Table:
     """The sheet that was asked for, or else the first with the most of the expected columns."""
     import fastexcel
 
-    def cells(sheet: str, kind: Any, rows: int | None = None) -> pl.DataFrame:
-        loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind)
-        return loaded.to_polars()
+    def cells(sheet: str, kind: Any, skip: int = 0, rows: int | None = None) -> pl.DataFrame:
+        return book.load_sheet(
+            sheet,
+            header_row=None,
+            skip_rows=skip,
+            n_rows=rows,
+            schema_sample_rows=None,
+            dtypes=kind,
+        ).to_polars()
 
     try:
         book = fastexcel.read_excel(path)
@@ -95,26 +101,28 @@ def _workbook(path: Path, request: Request) -> Table:
             raise InputError(f"{path} has no sheet {asked!r}. {suggest(asked, sheets)}")
         headers = {}
         for sheet in sheets if asked is None else [asked]:
-            head = [[(c or "").strip() for c in row] for row in cells(sheet, "string", HEAD).rows()]
+            rows = cells(sheet, "string", rows=HEAD).rows()
+            head = [[(cell or "").strip() for cell in row] for row in rows]
             if any(map(any, head)):
                 headers[sheet] = find_header(head, request)
         if not headers:
             raise InputError(f"{path} is empty.")
         sheet, header = max(headers.items(), key=lambda item: item[1].evidence)
-        texts, numbers = cells(sheet, "string"), cells(sheet, "float")
+        body = cells(sheet, None, header.body)
+        # Where numbers share a column with text, fastexcel rounds them to 9 decimals.
+        rounded = [c for c in body if c.dtype == pl.String and c.str.contains(r"^-?[\d.]+$").any()]
+        if rounded:
+            numbers = cells(sheet, "float", header.body)
+            body = body.with_columns(_exact(texts, numbers[texts.name]) for texts in rounded)
     except fastexcel.FastExcelError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}") from None
 
-    # As text, fastexcel rounds a number to 9 decimals.
-    exact = texts.select(
-        pl.when(text.cast(pl.Float64, strict=False) != number)
-        .then(number.cast(pl.String))
-        .otherwise(text)
-        .alias(name)
-        for name, text, number in zip(
-            column_names(str(path), header.names), texts, numbers, strict=True
-        )
-    )
-    table = _frame(str(path), exact[header.body :], request)
+    body.columns = column_names(str(path), header.names)
+    table = _frame(str(path), body, request)
     notes = (f"read sheet {sheet!r} of {len(sheets)}",) if len(sheets) > 1 else ()
     return replace(table, rows=table.rows + header.body, notes=notes + header.notes)
+
+
+def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Expr:
+    is_rounded = texts.cast(pl.Float64, strict=False) != numbers
+    return pl.when(is_rounded).then(numbers.cast(pl.String)).otherwise(texts).alias(texts.name)

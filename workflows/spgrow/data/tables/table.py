@@ -38,6 +38,7 @@ class Table:
     rows: Indices  # (rows,) their numbers, as a spreadsheet would show them
     spelling: Spelling
     separator: str | None = None  # of a text file
+    decimal: str = "."  # the mark in the columns that it has already read as floats
     notes: tuple[str, ...] = ()
 
     def has(self, name: str) -> bool:
@@ -62,9 +63,10 @@ class Table:
             cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
             raise InputError(f"{self.label}: {column!r} holds {cells.dtype}. List it under drop.")
-        cells = cells.cast(pl.String).str.strip_chars()
         words = [*missing, *(word.strip().lower() for word in self.spelling.missing)]
-        return cells.set(cells.str.to_lowercase().is_in(words).fill_null(False), None)
+        text = pl.first().cast(pl.String).str.strip_chars()
+        present = pl.when(~text.str.to_lowercase().is_in(words)).then(text)
+        return cells.to_frame().select(present).to_series()
 
     def keep(self, wanted: NDArray[np.bool_]) -> Self:
         """wanted: (rows,)."""

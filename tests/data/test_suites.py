@@ -1,0 +1,168 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from spgrow.data.baselines import baselines
+from spgrow.data.loading import files, load
+from spgrow.data.source import Source
+from spgrow.data.splits import folds, splits
+from spgrow.errors import InputError
+
+needs_downloads = pytest.mark.skipif(
+    not Path(os.environ.get("SPGROW_DATA_DIR", "unset"), "uci").is_dir(),
+    reason="SPGROW_DATA_DIR does not hold the downloaded files",
+)
+
+
+def suite(name, **keys):
+    return {d.name: d for d in load([Source(suite=name, **keys)], Path()).datasets}
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("starter", 8), ("synthetic", 6), ("fx", 28), ("m3-monthly", 1428), ("tourism-monthly", 366)],
+)
+def test_every_dataset_has_credit_a_hash_and_room_for_the_default_study(name, count):
+    datasets = suite(name).values()
+    assert len(datasets) == count
+    repeats = 6 if name == "m3-monthly" else 0  # the competition has these under two numbers
+    assert len({dataset.hash for dataset in datasets}) == count - repeats
+    for dataset in datasets:
+        assert all([dataset.origin, dataset.credit, dataset.suite == name])
+        found = splits(dataset, 5, 0)
+        assert (len(found), len(folds(dataset.take(found[0].train), 3, 0))) == (5, 3)
+
+
+def test_starter_imports_nothing_slow():
+    code = (
+        "import sys, spgrow.data.source; assert 'numpy' not in sys.modules\n"
+        "from spgrow.data.loading import Source, load; load([Source(suite='starter')], None)\n"
+        "assert not {'polars', 'sklearn', 'statsmodels', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_packaged_files_are_read_as_their_packages_read_them():
+    from sklearn.datasets import load_diabetes
+    from statsmodels import datasets
+
+    starter = suite("starter")
+    x, y = load_diabetes(return_X_y=True, scaled=False)
+    np.testing.assert_array_equal(starter["diabetes"].x, x)
+    np.testing.assert_array_equal(starter["diabetes"].y, y)
+    np.testing.assert_array_equal(starter["sunspots"].y, datasets.sunspots.load().endog[9:])
+    np.testing.assert_array_equal(starter["co2"].y, datasets.co2.load().data["co2"][-511:])
+    assert list(starter["el-nino"].y[-12:]) == list(datasets.elnino.load().data.iloc[-1, 1:])
+    schools, official = starter["schools"], datasets.star98.load().data
+    names = [column.name.upper() for column in schools.schema.columns]
+    np.testing.assert_array_equal(schools.x, official[names])
+    np.testing.assert_allclose(schools.y, 100 * official.eval("NABOVE / (NABOVE + NBELOW)"))
+
+
+def test_usd_is_the_series_of_the_paper():
+    usd = suite("paper", names=["usd-eur"])["usd-eur"]
+    assert (usd.rows, usd.target_ratio, usd.x[0, 0]) == (504, 0.698, 1 / 1.0898)
+
+
+def test_synthetic_answers():
+    errors = {name: baselines(d, None)[:2] for name, d in suite("synthetic").items()}
+    assert errors.pop("linear")[1].train_mse == pytest.approx(0.01, rel=0.15)
+    naive, linear = errors.pop("noise")
+    assert linear.train_mse == pytest.approx(naive.train_mse, rel=0.05)
+    assert all(linear.train_mse > 0.1 * naive.train_mse for naive, linear in errors.values())
+
+
+@needs_downloads
+def test_the_bond_series():
+    bonds = suite("paper")["bond-yield"]
+    assert (bonds.rows, bonds.target_ratio) == (301, 0.514)
+    assert baselines(bonds, None)[0].train_mse == pytest.approx(1.2472, abs=5e-5)
+
+
+@needs_downloads
+def test_the_uci_tables():
+    uci = suite("uci")
+    assert [(*d.x.shape, len(splits(d, 99, 0))) for d in uci.values()] == [
+        *[(308, 6, 20), (768, 8, 20), (1030, 8, 20), (1599, 11, 20), (8192, 8, 20)],
+        *[(9568, 4, 20), (11934, 16, 20), (45730, 9, 5)],
+    ]
+    assert uci["naval-propulsion-plant"].y[0] == 0.95
+
+
+def test_parts_of_a_suite():
+    assert list(suite("starter", names=["co2", "sunspots"])) == ["co2", "sunspots"]
+    assert list(suite("starter", count=3)) == list(suite("starter"))[:3]
+    with pytest.raises(InputError, match="Did you mean 'sunspots'"):
+        suite("starter", names=["sunspot"])
+    with pytest.raises(InputError, match="Did you mean 'starter'"):
+        suite("startr")
+
+
+def test_series_too_short_for_the_lags_are_skipped():
+    loaded = load([Source(suite="starter", lags=400)], Path())
+    assert [(s.name, s.reason[:19]) for s in loaded.skipped] == [
+        ("sunspots", "too short: it has 0")
+    ]
+    with pytest.raises(InputError, match=r"No dataset can be used\. sunspots: too short"):
+        suite("starter", names=["sunspots"], lags=400)
+
+
+def test_datasets_listed_twice_count_once_and_namesakes_are_told_apart():
+    sources = [Source(suite=name, count=1) for name in ("starter", "fx", "starter")]
+    assert [d.name for d in load(sources, Path()).datasets] == ["usd-eur", "fx/usd-eur"]
+
+
+@pytest.fixture
+def folder(houses, tmp_path):
+    root = tmp_path / "my [data]"
+    for name, rows in {"a/x.csv": 40, "b/x.csv": 30, "b/tiny.csv": 5, "b/~$x.csv": 0}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        houses.head(rows).write_csv(root / name)
+    return root
+
+
+def test_a_glob_is_a_suite(folder):
+    sources = [Source(file="**/*.csv", target="price", name="towns")]
+    loaded = load(sources, folder)
+    assert [(d.name, d.suite) for d in loaded.datasets] == [("a/x", "towns"), ("b/x", "towns")]
+    assert [skipped.name for skipped in loaded.skipped] == ["b/tiny"]
+    assert files(sources, folder) == [folder / n for n in ("a/x.csv", "b/tiny.csv", "b/x.csv")]
+    with pytest.raises(InputError, match="No file matches"):
+        load([Source(file="*.tsv", target="price")], folder)
+
+
+def test_a_toml_file_is_a_suite(folder):
+    toml = folder / "a" / "lab.toml"
+    toml.write_text('[[data]]\nfile = "x.csv"\ntarget = "price"\n[[data]]\nsuite = "starter"')
+    sources = [Source(suite="a/lab.toml", count=2, lags=2)]
+    found = [(d.name, d.suite, d.features) for d in load(sources, folder).datasets]
+    assert found == [("x", "lab", 4), ("usd-eur", "lab", 2)]
+    assert files(sources, folder) == [toml, folder / "a" / "x.csv"]
+    for content, message in [
+        ('suit = "fx"', "Did you mean 'suite'"),
+        ('suite = "lab.toml"', "another"),
+    ]:
+        toml.write_text(f"[[data]]\n{content}")
+        with pytest.raises(InputError, match=message):
+            load(sources, folder)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({}, "exactly one of"),
+        ({"file": "a.csv"}, "target is missing"),
+        ({"suite": "fx", "drop": ["a"]}, "drop does not apply to a suite"),
+        ({"file": "a.csv", "target": "y", "id": "shop"}, "id applies to a series"),
+        ({"file": "a.csv", "target": "y", "lags": 2, "group": "g"}, "group does not apply"),
+        ({"file": "a.csv", "target": "y", "encoding": "zip"}, "not a text encoding"),
+        ({"file": "a.csv", "target": "y", "separator": "::"}, "one ASCII character"),
+    ],
+)
+def test_keys_that_do_not_go_together(keys, message):
+    with pytest.raises(ValueError, match=message):
+        Source(**keys)
