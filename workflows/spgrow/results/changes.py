@@ -16,7 +16,7 @@ def conflicts(
     stored_hashes: Mapping[str, str],
     hashes: Mapping[str, str],
 ) -> Iterator[str]:
-    """Each way in which `study` contradicts the stored trials of `models`. Hashes are by dataset."""
+    """How `study` contradicts the stored trials of `models`. The hashes are by dataset."""
     for key in _FIXED:
         yield from _changed(key, getattr(stored, key), getattr(study, key))
     if study.trials < stored.trials:

@@ -31,7 +31,7 @@ _SCORE_COLUMNS = (*_KEY, "seed", "trial", "neurons", "parameters", "train_mse", 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Errors are mean squared errors in the target's own units. docs/python.md lists the columns."""
+    """Errors are in the target's own units. docs/python.md lists the frames' columns."""
 
     folder: Path
     study: Study = field(repr=False)

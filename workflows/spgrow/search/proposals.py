@@ -16,7 +16,6 @@ from optuna.distributions import (
 )
 
 from spgrow.names import seed_for
-from spgrow.search.waves import RANDOM_TRIALS
 from spgrow.spec.space import Choice, Range, Space, as_text, searched
 from spgrow.trial.records import Trial
 
@@ -32,7 +31,7 @@ def distributions(space: Space) -> dict[str, BaseDistribution]:
 def propose(
     space: Space, sampler: str, seed: int, history: Sequence[Trial], numbers: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
-    """The searched settings of the trials `numbers`, in rising order, which all see `history`."""
+    """The searched settings of some trials of one wave. `history` is every trial before it."""
     if sampler in ("qmc", "grid"):
         proposals = _in_sequence(space, sampler, seed, numbers)
     else:
@@ -59,23 +58,24 @@ def _one_by_one(
             value=math.inf if trial.value is None else trial.value,
         )
         for trial in history
-        if trial.proposal
     )
-    for number in numbers:
+    # TPE steers clear of what its wave has proposed so far, so the wave is asked from its start.
+    for number in range(len(history), numbers[-1] + 1):
         own_seed = seed_for(seed, number)
-        if sampler == "tpe" and history:
-            study.sampler = samplers.TPESampler(
-                seed=own_seed, n_startup_trials=RANDOM_TRIALS, constant_liar=False
-            )
-        else:
-            study.sampler = samplers.RandomSampler(own_seed)
-        yield study.ask(wanted).params
+        study.sampler = (
+            samplers.TPESampler(seed=own_seed, n_startup_trials=1, constant_liar=True)
+            if sampler == "tpe" and history
+            else samplers.RandomSampler(own_seed)
+        )
+        proposal = study.ask(wanted).params
+        if number in numbers:
+            yield proposal
 
 
 def _in_sequence(
     space: Space, sampler: str, seed: int, numbers: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
-    """These samplers walk one sequence whatever the errors are, so it is replayed from its start."""
+    """These samplers walk one sequence whatever the errors are, so it is replayed."""
     wanted = distributions(space)
     grid = {name: _grid_points(domain) for name, domain in searched(space).items()}
     # A grid starts over when it is spent, so that every model gets the same number of trials.

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sp_core.neurons import NEURONS, from_source
+from sp_core.settings import Settings
 from spgrow.data.source import Source
 from spgrow.errors import InputError
 from spgrow.names import suggest
-from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS, parse_domain, write_domain
+from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS, fixed, parse_domain, write_domain
 from spgrow.spec.study import Plan, Study
 
 _READY = Path(__file__).parents[1] / "studies"
@@ -136,6 +137,10 @@ def _space(
         if setting in table:
             raise InputError(f"{where}{setting}: the neuron {name!r} has no such setting.")
         del space[setting]
+    try:
+        Settings(**fixed(space))  # type: ignore[arg-type]
+    except ValueError as error:
+        raise InputError(f"model {label}: {error}.") from None
     return {name: write_domain(domain) for name, domain in space.items() if domain is not None}
 
 

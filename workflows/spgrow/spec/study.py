@@ -14,7 +14,9 @@ from spgrow.spec.space import Space, parse_domain
 class Plan(BaseModel):
     """The study's own keys: all but its data and its settings."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
 
     name: str = Field(
         min_length=1,
@@ -29,7 +31,7 @@ class Plan(BaseModel):
     )
     goal: Literal["generalise", "fit"] = Field(
         "generalise",
-        description='"generalise" asks about held-out error, "fit" about training error on all rows.',
+        description='"generalise" asks for held-out error, "fit" for training error on all rows.',
     )
     trials: int = Field(40, ge=1, le=100_000, description="Trials per dataset, split and model.")
     splits: int = Field(5, ge=1, le=1000, description="Outer train/test splits.")
@@ -61,6 +63,8 @@ class Plan(BaseModel):
 
 class Study(Plan):
     """A checked study. It holds all that it needs, so a stored one reads no file of the user's."""
+
+    model_config = ConfigDict(strict=False)
 
     data: list[Source]
     spaces: dict[str, dict[str, Any]]  # by model, then setting, as a study file writes a domain

@@ -82,9 +82,10 @@ class Delivery:
     def _summaries(self) -> int:
         """Those whose last split has just been concluded."""
         query = (
-            "SELECT id, dataset, model, finished, hash, origin, splits = (SELECT count(*) FROM winners"
-            " AS other WHERE (other.dataset, other.model) = (this.dataset, this.model)"
-            " AND other.id <= this.id) FROM winners AS this JOIN datasets USING (dataset)"
+            "SELECT id, dataset, model, finished, hash, origin, splits = ("
+            " SELECT count(*) FROM winners AS other WHERE other.id <= this.id"
+            " AND other.dataset = this.dataset AND other.model = this.model"
+            ") FROM winners AS this JOIN datasets USING (dataset)"
             f" WHERE id > ? ORDER BY id LIMIT {_BATCH}"
         )
         with reading(self._folder) as db:

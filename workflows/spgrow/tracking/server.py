@@ -48,7 +48,7 @@ def serving(out: Path, port: int | None) -> Iterator[Server]:
         ) as process,
     ):
         try:
-            while not _answers(free):
+            while not answers(free):
                 if process.poll() is not None:
                     log.seek(0)
                     last_words = log.read()[-1000:].decode(errors="replace")
@@ -69,7 +69,7 @@ def _free(port: int) -> int | None:
     return None
 
 
-def _answers(port: int) -> bool:
+def answers(port: int) -> bool:
     connection = HTTPConnection(_HOST, port, timeout=60)
     try:
         connection.request("GET", "/health")

@@ -20,6 +20,8 @@ from spgrow.names import seed_for
 from spgrow.trial.problems import warm_up, widest
 from spgrow.trial.records import CURVE_COLUMNS, GRACE_SECONDS, State, Trial, error_curve, overran
 
+_COMPILE_SECONDS = 300
+
 Point = tuple[int, int, float, float]  # CURVE_COLUMNS
 
 
@@ -34,7 +36,8 @@ def run_trial(
 ) -> Trial:
     """`bar`, (max_neurons + 1,), is the error by width above which the trial is pruned."""
     settings = replace(shared, **proposal)
-    warm_up(settings)
+    with _ending_the_process(after=time_limit and time_limit + _COMPILE_SECONDS):
+        warm_up(settings)
     started, clock = time.time(), time.perf_counter()
     points: list[Point] = []
     state: State = "complete"

@@ -44,7 +44,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Winner:
-    """How a search ended. If it has nothing to score, `reason` says why and the arrays are empty."""
+    """How a search ended. With nothing to score, the arrays are empty and `reason` says why."""
 
     trial: int | None
     neurons: int | None

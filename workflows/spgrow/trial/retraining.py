@@ -55,7 +55,7 @@ class Retraining:
             clock = time.process_time()
 
     def predictions(self, network: Network) -> NDArray[np.float64]:
-        """(rows, PREDICTION_COLUMNS) for an even sample of the test rows, else of the training rows."""
+        """(rows, PREDICTION_COLUMNS) for an even sample of the test rows, or the training rows."""
         rows = self.test or self.train
         kept = np.linspace(0, rows.rows - 1, min(rows.rows, _PREDICTIONS_KEPT)).astype(np.int64)
         rows = rows.take(kept)

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo lint test test-cluster bench
+
+install: .venv/installed
+
+# pip rather than uv, and a pinned torch: either of the others may fetch gigabytes of CUDA.
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/spgrow run studies/quickstart.toml
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: install
+	$(BIN)/pytest -m cluster
+
+bench: install
+	$(PIP) --editable '.[bench]'
+	$(BIN)/python -m benchmarks

@@ -1,0 +1,184 @@
+"""One study, run as users run it, seen through each of the other commands."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+
+import spgrow
+
+NAMES = ["a/b (50%)", "it's", "<script>", "=1+1", "курс_€"]
+STUDY = """
+name = "l'étude 100%"
+trials = 11
+splits = 2
+folds = 2
+seeds = 1
+max_neurons = 4
+[search]
+steps = 20
+"""
+# Every connection is traced, where there is no network that one could reach.
+ISOLATED = [
+    "unshare",
+    "--net",
+    "--map-root-user",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
+TRACED = ["strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=connect,bind", "-o", "trace.txt"]
+
+
+@pytest.fixture(scope="module")
+def home(lab, tmp_path_factory):
+    home = tmp_path_factory.mktemp("données 50%25 ?#")
+    data = ""
+    for seed, name in enumerate(NAMES):
+        lab.table(seed=seed).rename({"y": name}).write_csv(home / f"{seed}.csv")
+        data += f'[[data]]\nfile = "{seed}.csv"\nname = "{name}"\ntarget = "{name}"\n'
+    (home / "study.toml").write_text(STUDY + data, encoding="utf-8")
+    can_trace = all(map(shutil.which, ["strace", "unshare", "ip"]))
+    can_trace = can_trace and subprocess.call([*ISOLATED, *TRACED, "true"], cwd=home) == 0
+    prefix = [*ISOLATED, *TRACED] if can_trace else []
+    out, err = lab.command("run", "study.toml", "--workers", 2, cwd=home, prefix=prefix)
+    (home / "output.txt").write_text(out + err, encoding="utf-8")
+    return home
+
+
+@pytest.fixture(scope="module")
+def folder(home):
+    return next(home.glob("runs/*/store.db")).parent
+
+
+def test_the_run_ends_on_a_verdict_without_noise(home, folder):
+    output = (home / "output.txt").read_text(encoding="utf-8")
+    assert re.search(r"Trials: \d+ of 220", output)
+    assert all(word in output for word in ("relu", "sp", "naive", "linear", "spgrow ui"))
+    assert not re.search(r"INFO|WARN|Warning|\d\d:\d\d:\d\d|pid=", output)
+    assert "winner" in json.loads((folder / "verdict.json").read_bytes())
+    assert len(list(folder.glob("models/*/*.safetensors"))) == 10
+    assert {path.name for path in home.iterdir() if path.is_dir()} == {"runs"}
+
+
+def test_nothing_but_loopback_is_contacted_or_listened_on(home):
+    if not (home / "trace.txt").exists() or not (home / "trace.txt").read_text():
+        pytest.skip("needs strace and network namespaces")
+    calls = re.findall(
+        r'(connect|bind)\(.*?port=htons\((\d+)\).*?"([^"]+)"', (home / "trace.txt").read_text()
+    )
+    assert len(calls) > 10
+    assert {address for *_, address in calls} <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_mlflow_has_every_trial_and_its_winners_load(lab, folder):
+    import mlflow
+
+    client, runs = lab.assert_tracked(folder)
+    summaries = {run.info.run_name: run for run in runs if run.data.tags["role"] == "summary"}
+    run = summaries["sp on a/b (50%)"]
+    scores = spgrow.load(folder).scores.filter(dataset="a/b (50%)", model="sp")
+    assert run.data.metrics["winner_test_mse"] == pytest.approx(scores["test_mse"].mean())
+    assert run.inputs.dataset_inputs[0].dataset.name == "a/b (50%)"
+    assert any(file.path.endswith(".png") for file in client.list_artifacts(run.info.run_id))
+
+    mlflow.set_tracking_uri(client.tracking_uri)
+    try:
+        loaded = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
+    finally:
+        mlflow.set_tracking_uri(None)
+    [file] = folder.glob("models/a-b-50*/sp.safetensors")
+    rows = lab.table(seed=9).drop("y")
+    expected = spgrow.Model.load(file).predict(rows)["prediction"].to_numpy()
+    assert np.ravel(loaded.predict(rows.to_pandas())).tolist() == expected.tolist()
+
+
+def test_one_worker_gives_the_results_of_two(lab, home, folder):
+    lab.command("run", "study.toml", "--workers", 1, "--out", "alone", "--track", "none", cwd=home)
+    alone = spgrow.load(home / "alone" / folder.name)
+    lab.assert_same(alone, spgrow.load(folder))
+    assert alone.verdict["winner"] == spgrow.load(folder).verdict["winner"]
+    shutil.rmtree(home / "alone")
+
+
+def test_status_and_compare_find_the_study(lab, home, folder):
+    status = json.loads(lab.command("status", "--json", cwd=home)[0])
+    assert (status["state"], status["trials_done"], status["runs_waiting"]) == ("finished", 220, 0)
+    verdict = (folder / "verdict.json").read_bytes()
+    (folder / "verdict.json").unlink()
+    lab.command("compare", "study.toml", cwd=home)
+    assert (folder / "verdict.json").read_bytes() == verdict
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "quikstart"], "Did you mean 'quickstart'"),
+        (["run", "0.csv"], "--target"),
+        (["run", "gone.csv", "--target", "y"], "gone.csv"),
+        (["run", "study.toml", "--target", "y"], "[[data]]"),
+        (["run", "study.toml", "--trials", "0"], "trials"),
+        (["init"], "exists already"),
+        (["status", "nowhere"], "no study in nowhere"),
+    ],
+)
+def test_bad_input_ends_with_status_2(lab, home, arguments, message):
+    assert message in lab.command(*arguments, cwd=home, status=2)[1]
+
+
+def test_init_writes_the_study_of_a_table(lab, home, tmp_path):
+    from spgrow import spec
+    from spgrow.data.loading import load
+
+    lab.command("init", home / "1.csv", "--target", "it's", "--drop", "b", cwd=tmp_path)
+    study = spec.read(tmp_path / "study.toml")
+    [dataset] = load(study.data, study.base).datasets
+    assert (study.name, dataset.features) == ("1", 1)
+    assert dataset.y.tolist() == pl.read_csv(home / "1.csv")["it's"].to_list()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_printed_link_opens_on_both_curves(lab, home):
+    from playwright.sync_api import expect, sync_playwright
+
+    ui = lab.start("ui", cwd=home)
+    ui.stdout.readline()
+    link = ui.stdout.readline().split()[-1]
+    origin = re.match(r"http://127\.0\.0\.1:\d+/", link)[0]
+    server = ui.children(recursive=True)
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        )
+        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        outside = []
+        page.on(
+            "request",
+            lambda r: r.url.startswith((origin, "data:", "blob:")) or outside.append(r.url),
+        )
+        page.goto(link)
+        for dataset in NAMES[:2]:
+            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(
+                has_text="Test MSE by neurons"
+            )
+            for model in ("relu", "sp"):
+                expect(chart).to_contain_text(f"{model} on {dataset}")
+            lines = chart.locator(".scatterlayer path.js-line")
+            expect(lines).to_have_count(2)
+            styles = " ".join(line.get_attribute("style") for line in lines.all())
+            assert "rgb(255, 127, 14)" in styles
+            assert "rgb(31, 119, 180)" in styles
+            page.get_by_role("link", name=NAMES[1], exact=True).first.click()
+        browser.close()
+    assert not outside
+    ui.send_signal(signal.SIGINT)
+    lab.finish(ui)
+    lab.wait(lambda: not any(p.is_running() and p.status() != "zombie" for p in server), 30)

@@ -1,0 +1,163 @@
+"""Kill anything, lose nothing. Every test here runs real processes."""
+
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+import spgrow
+from spgrow.tracking.environment import SERVER
+from spgrow.tracking.receipt import Receipt
+from spgrow.tracking.server import answers
+
+STUDY = """
+trials = 20
+splits = 3
+folds = 2
+seeds = 1
+max_neurons = 4
+[search]
+steps = 2000
+[[data]]
+file = "table.csv"
+target = "y"
+"""
+RUN = ("run", "study.toml", "--workers", 1)
+TRIALS = 120
+
+
+@pytest.fixture(scope="module")
+def home(lab, tmp_path_factory):
+    home = tmp_path_factory.mktemp("durability")
+    lab.table(rows=300).write_csv(home / "table.csv")
+    (home / "study.toml").write_text(STUDY)
+    return home
+
+
+@pytest.fixture(scope="module")
+def unbroken(lab, home):
+    """Two studies start at once in one --out, and a second driver tries to join the first."""
+    drivers = [lab.start(*RUN, cwd=home), lab.start(*RUN, "--name", "b", "--trials", 2, cwd=home)]
+    lab.wait((home / "runs/study/store.db").exists)
+    drivers[0].suspend()
+    try:
+        assert "already running" in lab.command(*RUN, cwd=home, status=1)[1]
+        assert "running" in lab.command("status", "study", cwd=home)[0]
+    finally:
+        drivers[0].resume()
+    for driver in drivers:
+        lab.finish(driver)
+    return spgrow.load(home / "runs/study")
+
+
+def stop(lab, driver, number):
+    """Signal the driver, and see that nothing it started is left."""
+    family = driver.children(recursive=True)
+    # A terminal sends Ctrl-C to the whole group, while kill -9 hits one process.
+    (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
+    driver.wait(30)
+    lab.wait(lambda: not any(map(alive, family)), 30)
+
+
+def alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def test_two_studies_share_one_out(lab, home, unbroken):
+    lab.assert_tracked(unbroken.folder)
+    lab.assert_tracked(home / "runs/b")
+
+
+def test_the_same_command_finishes_a_study_whatever_stopped_it(lab, home, unbroken):
+    run, folder = (*RUN, "--out", "broken"), home / "broken/study"
+
+    driver = lab.start(*run, cwd=home)
+    lab.wait((home / "broken/mlflow.db.lock").exists)
+    assert not (home / "broken/mlflow.db").exists()
+    stop(lab, driver, signal.SIGKILL)
+
+    driver = lab.start(*run, cwd=home)
+    lab.wait(lambda: lab.stored(folder) > 0 and Receipt.read(folder).experiment)
+    stop(lab, driver, signal.SIGKILL)
+    kept = spgrow.load(folder).trials
+    assert 0 < kept.height < TRIALS
+
+    driver = lab.start(*run, cwd=home)
+    lab.wait(lambda: lab.stored(folder) > kept.height)
+    stop(lab, driver, signal.SIGINT)
+    assert lab.finish(driver, 130)[1].startswith("Stopped.")
+    assert "stopped" in lab.command("status", folder, cwd=home)[0]
+    lab.command("compare", folder, cwd=home)
+
+    before = lab.stored(folder)
+    driver = lab.start(*run, cwd=home)
+    lab.wait(lambda: lab.stored(folder) > before)
+    workers = [p for p in driver.children(recursive=True) if p.name().startswith("ray::")]
+    assert workers
+    for worker in workers:
+        worker.kill()
+    lab.finish(driver)
+
+    finished = spgrow.load(folder)
+    lab.assert_same(finished, unbroken)
+    assert kept.join(finished.trials, on=["split", "model", "trial", "seconds"]).height == len(kept)
+    lab.assert_tracked(folder)
+
+
+def test_a_full_disk_is_a_clear_error_and_the_study_goes_on(lab, home, unbroken):
+    run, folder = (*RUN, "--out", "full", "--track", "none"), home / "full/study"
+    driver = lab.start(*run, cwd=home)
+    lab.wait(lambda: lab.stored(folder) > 0)
+    driver.rlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    assert "disk is full" in lab.finish(driver, 1)[1]
+    assert 0 < lab.stored(folder) < TRIALS
+    lab.command(*run, cwd=home)
+    lab.assert_same(spgrow.load(folder), unbroken)
+
+
+@contextmanager
+def mlflow_server(lab, folder, port):
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(port)]
+    command += ["--backend-store-uri", f"sqlite:///{folder}/server.db"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    env = os.environ | SERVER
+    with subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **quiet) as server:
+        try:
+            lab.wait(lambda: answers(port))
+            yield
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+
+
+def test_runs_wait_while_mlflow_is_down_and_no_password_is_kept(lab, home, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    uri, folder = f"http://me:hunter2@127.0.0.1:{port}", home / "down/study"
+    run = (*RUN, "--out", "down", "--tracking-uri", uri, "--splits", 1)
+    said = lab.command(*run, "--trials", 2, cwd=home)
+    assert "6 runs are waiting" in said[0]
+    said += lab.command("status", folder, cwd=home)
+    assert "6 runs waiting" in said[2]
+
+    with mlflow_server(lab, tmp_path, port):
+        said += lab.command("sync", folder, cwd=home, env={"MLFLOW_TRACKING_URI": uri})
+        client, runs = lab.assert_tracked(folder, uri)
+
+        # What lost replies leave behind: a run twice, and a run that was never ended.
+        twice, unended = [run for run in runs if run.data.tags["role"] == "trial"][:2]
+        client.create_run(twice.info.experiment_id, tags=twice.data.tags)
+        client.update_run(unended.info.run_id, status="RUNNING")
+        said += lab.command(*run, "--trials", 3, cwd=home)
+        lab.assert_tracked(folder, uri)
+
+    assert "hunter2" not in "".join(said)
+    for file in [*folder.rglob("*"), *tmp_path.rglob("*")]:
+        assert file.is_dir() or b"hunter2" not in file.read_bytes(), file
