@@ -9,19 +9,21 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
-from ray._private import ray_constants, services, worker
+from ray._private import ray_constants, services, utils, worker
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.node import Node
-from ray._private.utils import get_num_cpus
 from ray._raylet import AuthenticationTokenLoader, GcsClient
 from ray.exceptions import AuthenticationError, RayError
 
 from spgrow.errors import InputError, SpgrowError
+from spgrow.execution.janitor import watching
 from spgrow.execution.nodes import PRIVATE, check_cluster
 
 __all__ = ["check_cluster", "connect", "ray"]
@@ -33,6 +35,7 @@ TOKEN_HELP = "Set RAY_AUTH_TOKEN_PATH to a file that holds the cluster's token."
 _UNWANTED = ("start_api_server", "start_monitor", "start_log_monitor")
 # A socket's path has at most 103 bytes. Ray adds 64 to our folder, whose name adds 16.
 _LONGEST_TEMP = 23
+_PATIENCE_SECONDS = 4
 
 
 @contextmanager
@@ -46,14 +49,14 @@ def connect(address: str | None, workers: int | None) -> Iterator[None]:
         return
     address = address or os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as stack:
+        _forget_token()  # Ray keeps the first token that it reads
+        stack.callback(_forget_token)
         if address == "local":
             parent = None if len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP else "/tmp"
-            folder = stack.enter_context(
-                tempfile.TemporaryDirectory("", "spgrow-", parent, ignore_cleanup_errors=True)
-            )
-            stack.callback(_forget_token)
+            folder = tempfile.mkdtemp(prefix="spgrow-", dir=parent)
+            marks = stack.enter_context(watching(folder))
             stack.callback(ray.shutdown)
-            _start(workers or _usable_cores(), folder)
+            _start(workers or _usable_cores(), folder, marks)
         else:
             stack.callback(ray.shutdown)
             _join(address)
@@ -70,13 +73,23 @@ def reach(address: str, default_port: int | None = None) -> None:
     if not host or not port:
         raise InputError(f"The Ray address {address!r} needs a host and a port.")
     try:
-        socket.create_connection((host, port), timeout=4).close()
+        socket.create_connection((host, port), timeout=_PATIENCE_SECONDS).close()
     except (OSError, UnicodeError) as error:
         raise SpgrowError(f"No Ray cluster answers at {host}:{port} ({error}).") from None
 
 
+def check_token_file() -> None:
+    """Ray aborts the whole process if it cannot read the file that it is pointed at."""
+    path = os.environ.get("RAY_AUTH_TOKEN_PATH")
+    if path and not os.environ.get("RAY_AUTH_TOKEN"):
+        with suppress(OSError):
+            if Path(path).read_bytes().strip():
+                return
+        raise InputError(f"RAY_AUTH_TOKEN_PATH names {path}, which is unreadable or empty.")
+
+
 def _usable_cores() -> int:
-    quota = int(get_num_cpus(override_docker_cpu_warning=True))
+    quota = int(utils.get_num_cpus(override_docker_cpu_warning=True))
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else quota
     return max(1, min(quota, allowed))
 
@@ -85,8 +98,8 @@ def _forget_token() -> None:
     AuthenticationTokenLoader.instance().reset_cache()
 
 
-def _start(cpus: int, folder: str) -> None:
-    environment = {
+def _start(cpus: int, folder: str, marks: dict[str, str]) -> None:
+    environment = marks | {
         "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # every listener on 127.0.0.1, no route lookup
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -97,7 +110,8 @@ def _start(cpus: int, folder: str) -> None:
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         for name in _UNWANTED:
             stack.enter_context(patch.object(Node, name))
-        _forget_token()
+        # As if Ray's extras were not installed: the node's agent then serves no web pages.
+        stack.enter_context(patch.object(utils, "get_dashboard_dependency_error", ImportError))
         _init(
             "local",
             num_cpus=cpus,
@@ -114,11 +128,13 @@ def _join(address: str) -> None:
             f"{address} is the address of a cluster's job server: use it with `spgrow submit`. "
             "`spgrow run` takes HOST:PORT of the head (usually port 6379), on one of the nodes."
         )
+    check_token_file()
+    if address != "auto":
+        reach(address)
     try:
-        if address != "auto":
-            reach(address)
-            if "://" not in address:
-                _require_node_here(address)
+        ensure_token_if_auth_enabled(create_token_if_missing=False)  # or Ray aborts the process
+        if address != "auto" and "://" not in address:
+            _require_node_here(address)
         _init(address)
     except AuthenticationError:
         raise SpgrowError(
@@ -131,7 +147,15 @@ def _join(address: str) -> None:
 
 def _require_node_here(address: str) -> None:
     """A driver attaches to a node on its own machine, and Ray would wait a minute for one."""
-    nodes = GcsClient(address=address).get_all_node_info(timeout=5)
+    import grpc
+    from ray._private.grpc_utils import init_grpc_channel
+
+    with init_grpc_channel(address) as channel:
+        try:
+            grpc.channel_ready_future(channel).result(timeout=_PATIENCE_SECONDS)
+        except grpc.FutureTimeoutError:
+            raise ConnectionError("what listens there is not Ray's head.") from None
+    nodes = GcsClient(address=address).get_all_node_info(timeout=_PATIENCE_SECONDS)
     if not {node.hex() for node in nodes} & set(services.find_node_ids()):
         raise SpgrowError(
             f"This machine is not a node of the Ray cluster at {address}. Run the command on a "

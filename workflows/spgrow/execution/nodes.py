@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import ray
-from ray._private.state import state
-from ray.exceptions import RayError
+from ray.exceptions import GetTimeoutError, RayError, TaskUnschedulableError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from spgrow.errors import SpgrowError
 
 PRIVATE = "spgrow-private"  # labels the node that `connect` starts, which runs our own interpreter
+_NODE_GROUP = "ray.io/node-group"  # labels the nodes of KubeRay and of Ray's cluster launcher
+_AUTOSCALER_SECONDS = 15  # it takes stock every 5
 _ANSWER_SECONDS = 30
 
 
@@ -22,7 +23,7 @@ def check_cluster(cpus: float, gpus: float) -> None:
 
     nodes = [node for node in ray.nodes() if node["Alive"]]
     able = [node for node in nodes if fits(node["Resources"])]
-    if not able and not any(map(fits, _autoscaler_offers())):
+    if not able and not _may_be_added(nodes, cpus, gpus):
         sizes = sorted({_size(node["Resources"]) for node in nodes})
         raise SpgrowError(
             f"A trial needs {_size({'CPU': cpus, 'GPU': gpus})}, and no node has that much. "
@@ -35,11 +36,18 @@ def _size(resources: Mapping[str, float]) -> str:
     return f"{resources.get('CPU', 0):g} CPU and {resources.get('GPU', 0):g} GPU"
 
 
-def _autoscaler_offers() -> list[Mapping[str, float]]:
-    """The resources of each kind of node that the cluster would start on demand."""
-    config = None if ray.util.client.ray.is_connected() else state.get_cluster_config()
-    groups = config.node_group_configs if config else []
-    return [dict(group.resources) for group in groups if group.max_count]
+def _may_be_added(nodes: list[dict[str, Any]], cpus: float, gpus: float) -> bool:
+    """Whether an autoscaler may add a node of that size. It rejects a task if it never could."""
+    if not any(_NODE_GROUP in node["Labels"] for node in nodes):
+        return False
+    probe = ray.remote(num_cpus=cpus, num_gpus=gpus)(lambda: None).remote()
+    try:
+        ray.get(probe, timeout=_AUTOSCALER_SECONDS)
+    except GetTimeoutError:  # a node is on its way
+        ray.cancel(probe)
+    except TaskUnschedulableError:
+        return False
+    return True
 
 
 def _check_versions(nodes: list[dict[str, Any]]) -> None:

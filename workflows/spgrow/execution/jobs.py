@@ -1,0 +1,152 @@
+"""A study as a job on a Ray cluster: starting, following and stopping it, and fetching results.
+
+Nothing is remembered on this machine. The cluster's list of jobs says what is running.
+"""
+
+import logging
+import os
+import secrets
+import shlex
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from ray.exceptions import AuthenticationError
+from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
+
+from spgrow.errors import InputError, SpgrowError
+from spgrow.execution import jobs_bundle, jobs_results
+from spgrow.execution.connection import TOKEN_HELP, check_token_file, reach
+from spgrow.names import file_name, seed_for
+from spgrow.spec import Study
+
+_POLL_SECONDS = 1.0
+
+
+class _Client(JobSubmissionClient):
+    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:  # type: ignore[override]
+        """Ray sets no time limit, so a server that has gone silent would hang the command."""
+        patience = 10 if endpoint == "/api/version" else 300
+        return super()._do_request(method, endpoint, timeout=patience, **options)
+
+
+@contextmanager
+def remote_study(address: str, study: Study, runs: str) -> Iterator["RemoteStudy"]:
+    """The study on the cluster whose job server is at `address`, with results kept in `runs`."""
+    if not address.startswith(("http://", "https://")) or "@" in address:
+        raise InputError(
+            "--ray needs the address of the cluster's job server, such as http://HOST:8265, "
+            "with no password in it."
+        )
+    reach(address, 443 if address.startswith("https") else 80)
+    check_token_file()
+    logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
+    try:
+        # Ray's client prefers this variable, and then RAY_ADDRESS, to its own argument.
+        with patch.dict(os.environ, RAY_API_SERVER_ADDRESS=address):
+            client = _Client(address)
+        yield RemoteStudy(client, study, runs)
+    except AuthenticationError:
+        raise SpgrowError(f"The job server at {address} refuses us. {TOKEN_HELP}") from None
+    except (OSError, RuntimeError, KeyError) as error:
+        raise SpgrowError(
+            f"Working with the job server at {address} failed: {error}\n"
+            "A job that has started goes on, and the same command returns to it."
+        ) from None
+
+
+class RemoteStudy:
+    def __init__(self, client: _Client, study: Study, runs: str) -> None:
+        self._client, self._study, self._runs = client, study, runs
+        self._folder = file_name(study.name)
+        self._identity = {"spgrow-study": self._folder, "spgrow-runs": runs}
+
+    def start(self, tracking_uri: str | None) -> tuple[str, bool]:
+        """The job that runs the study, and whether it was running already."""
+        main, bundle = jobs_bundle.contents(self._study)
+        files = {"spgrow-files": jobs_bundle.digest(bundle)}
+        for job in self._running():
+            if not files.items() <= (job.metadata or {}).items():
+                raise SpgrowError(
+                    f"The cluster is running {self._study.name!r} with another study file, or "
+                    "other data. Stop that job first with --stop, or rename this study."
+                )
+            return str(job.submission_id), True
+        with tempfile.TemporaryDirectory() as scratch:
+            jobs_bundle.write(bundle, tracking_uri, path := Path(scratch, "study.zip"))
+            return self._submit(
+                ["run", main, self._runs],
+                runtime_env={"working_dir": str(path)},
+                metadata=self._identity | files,
+            ), False
+
+    def follow(self, job: str, show: Callable[[str], object]) -> None:
+        """Show the job's log until it ends. Raises SpgrowError unless it succeeded."""
+        shown = 0
+        while True:
+            details = self._client.get_job_info(job)
+            log = self._client.get_job_logs(job).partition("Running entrypoint for job")[2]
+            log = log.partition("\n")[2]
+            if log[shown:]:
+                show(log[shown:])
+                shown = len(log)
+            if details.status.is_terminal():
+                break
+            time.sleep(_POLL_SECONDS)
+        if details.status == JobStatus.STOPPED:
+            raise SpgrowError("The job was stopped. The same command resumes the study.")
+        if details.status == JobStatus.FAILED:
+            kind = InputError if details.driver_exit_code == 2 else SpgrowError
+            raise kind(f"The job failed on the cluster: {_reason(details, log)}")
+
+    def stop(self) -> bool:
+        """Whether there was a job to stop."""
+        jobs = [str(job.submission_id) for job in self._running()]
+        for job in jobs:
+            self._client.stop_job(job)
+            while not self._client.get_job_status(job).is_terminal():
+                time.sleep(_POLL_SECONDS / 4)
+        return bool(jobs)
+
+    def fetch(self, out: Path) -> Path:
+        """Copy the study's folder, as it is now, into `out`. Returns the copy."""
+        name = f"spgrow-{self._folder}-{seed_for(self._runs):08x}.zip"
+        job = self._submit(["pack", self._folder, self._runs, name])
+        self.follow(job, lambda _: None)
+        where = {"node_id": self._client.get_job_info(job).driver_node_id, "filename": name}
+        self._client.delete_job(job)
+        out.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out) as scratch:
+            query = where | {"lines": -1, "timeout": 3600}
+            reply = self._client._do_request("GET", "/api/v0/logs/file", params=query, stream=True)
+            reply.raise_for_status()
+            with reply, (archive := Path(scratch, "results.zip")).open("wb") as file:
+                file.writelines(reply.iter_content(2**20))
+            return jobs_results.unpack(archive, out / self._folder)
+
+    def _running(self) -> list[JobDetails]:
+        return [
+            job
+            for job in self._client.list_jobs()
+            if job.submission_id
+            and not job.status.is_terminal()
+            and self._identity.items() <= (job.metadata or {}).items()
+        ]
+
+    def _submit(self, arguments: list[str], **options: Any) -> str:
+        return self._client.submit_job(
+            entrypoint=shlex.join(["python", "-m", "spgrow.execution.jobs_head", *arguments]),
+            submission_id=f"spgrow-{arguments[0]}-{secrets.token_hex(6)}",
+            **options,
+        )
+
+
+def _reason(details: JobDetails, log: str) -> str:
+    if details.driver_exit_code == 127 or "No module named 'spgrow" in log:
+        return "`python` on the head node has no spgrow. Start Ray in an environment that has it."
+    last = log.strip().splitlines()[-1:] if details.driver_exit_code in (1, 2) else []
+    return last[0] if last else (details.message or "no reason given").partition(", last")[0]
