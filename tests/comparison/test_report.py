@@ -156,14 +156,15 @@ def test_a_study_with_next_to_nothing_still_gets_a_report(simulate, tmp_path, ke
     assert (tmp_path / "figures/curves.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_rerun_repairs_what_a_kill_left_and_writes_the_same_bytes(simulate, tmp_path):
+def test_a_rerun_repairs_every_file_with_the_same_bytes(simulate, tmp_path):
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     study = simulate(trials=1)
     assert publish([study], tmp_path) == judge([study])
     whole = contents()
-    (tmp_path / "report.html").rename(tmp_path / "report.new")
+    (tmp_path / "report.html").unlink()
+    (tmp_path / "figures/curves.png").write_bytes(b"")
     publish([study], tmp_path)
     assert contents() == whole
 

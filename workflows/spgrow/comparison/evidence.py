@@ -1,8 +1,8 @@
 """The verdict and its evidence, as `verdict.json` holds them."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 Cost = Literal["neurons", "parameters", "seconds"]
 COST_WORDS: dict[Cost, str] = {
@@ -12,8 +12,17 @@ COST_WORDS: dict[Cost, str] = {
 }
 
 
+def steady(value: Any) -> Any:
+    """Floats to ten digits. Polars adds in any order, so the last ones differ between runs."""
+    if isinstance(value, dict):
+        return {key: steady(item) for key, item in value.items()}
+    return float(f"{value:.10g}") if isinstance(value, float) else value
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    _steady = field_validator("*")(steady)
 
 
 class Standing(Record):

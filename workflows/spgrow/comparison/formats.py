@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from spgrow.comparison.evidence import steady
 from spgrow.comparison.wording import number, printable
 
 Cell = str | float | None
@@ -46,10 +47,11 @@ def text(cell: Cell) -> str:
 
 
 def to_csv(table: Table) -> str:
-    """Numbers in full. Text that a spreadsheet would run as a formula follows an apostrophe."""
+    """Text that a spreadsheet would run as a formula follows an apostrophe."""
 
     def inert(cell: Cell) -> Cell:
-        return "'" + cell if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
+        runs = isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell)
+        return f"'{cell}" if runs else steady(cell)
 
     out = io.StringIO()
     # All text is quoted, so that it is one cell where semicolons part the columns too.

@@ -1,7 +1,7 @@
 """Two models set against each other on the same splits, dataset by dataset."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 from statsmodels.stats.multitest import multipletests
@@ -9,7 +9,7 @@ from statsmodels.stats.multitest import multipletests
 from spgrow.comparison.costs import within_budget
 from spgrow.comparison.evidence import Comparison, Cost
 from spgrow.comparison.inference import ALPHA, TIE, Gaps, infer
-from spgrow.comparison.pool import Pool
+from spgrow.comparison.pool import Error, Pool
 from spgrow.spec.reading import BASELINES
 
 Pair = tuple[str, str]
@@ -17,12 +17,15 @@ Pair = tuple[str, str]
 
 def compare(pool: Pool, pairs: Sequence[Pair], cost: Cost) -> list[Comparison]:
     """Each pair that has results in common, with Holm's correction over all of them."""
-    measured = {pair: gaps(pool, pair, cost)[1] for pair in pairs}
+    return conclude({pair: gaps(pool, pair, cost)[1] for pair in pairs}, cost, pool.error)
+
+
+def conclude(measured: Mapping[Pair, Gaps], cost: Cost, error: Error) -> list[Comparison]:
     measured = {pair: each for pair, each in measured.items() if len(each.mean)}
-    if not measured:
-        return []
     inferred = [infer(each, len(measured)) for each in measured.values()]
-    corrected = multipletests([each.p for each in inferred], ALPHA, "holm")[1]
+    corrected = [each.p for each in inferred]
+    if len(corrected) > 1:  # the call collects garbage, which takes longer than all the rest
+        corrected = multipletests(corrected, ALPHA, "holm")[1]
     comparisons = []
     for (pair, each), found, p_holm in zip(measured.items(), inferred, corrected, strict=True):
         decided = p_holm <= ALPHA and abs(found.mean) > TIE
@@ -31,7 +34,7 @@ def compare(pool: Pool, pairs: Sequence[Pair], cost: Cost) -> list[Comparison]:
                 model=pair[0],
                 against=pair[1],
                 cost=cost,
-                error=pool.error,
+                error=error,
                 datasets=len(each.mean),
                 ratio=math.exp(found.mean),
                 low=as_ratio(found.low),
@@ -60,7 +63,7 @@ def gaps(pool: Pool, pair: Pair, cost: Cost) -> tuple[list[str], Gaps]:
             (pair[1], keys, "second"),
         )
     )
-    gap = pl.col("first") - pl.col("second")
+    gap = (pl.col("first") - pl.col("second")).round(10)  # so that equal errors give exactly 0
     share = pl.lit(0.0) if pool.goal == "fit" else pl.col("test_share")
     table = (
         first.join(second, on=keys)

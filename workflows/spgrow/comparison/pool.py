@@ -16,6 +16,7 @@ ERROR_WORDS: dict[Error, str] = {"train": "training", "test": "held-out"}
 # Errors further than this from the naive one are round-off or overflow. Clipping them keeps
 # every ratio finite: two exact fits tie, and a prediction that overflowed is a loss.
 _EXTREME = 1e12
+_ERRORS: dict[str, list[Error]] = {"generalise": ["train", "test"], "fit": ["train"]}
 _NAMES = ("dataset", "model", "study", "own_dataset", "own_model")
 _FRAMES = ("trials", "scores", "winner_curves", "predictions")
 
@@ -46,7 +47,7 @@ class Pool:
 
     @property
     def errors(self) -> list[Error]:
-        return ["train"] if self.goal == "fit" else ["train", "test"]
+        return _ERRORS[self.goal]
 
     @property
     def replicate(self) -> str:
@@ -92,7 +93,7 @@ class Pool:
 
 def pools(results: Sequence[Results]) -> list[Pool]:
     """A pool for each goal, held-out error first: the two errors are never mixed."""
-    goals = [goal for goal in ("generalise", "fit") if any(r.study.goal == goal for r in results)]
+    goals = [goal for goal in _ERRORS if any(r.study.goal == goal for r in results)]
     return [_merge(goal, [r for r in results if r.study.goal == goal]) for goal in goals]
 
 
@@ -136,7 +137,7 @@ def _merge(goal: str, studies: Sequence[Results]) -> Pool:
     frames = {name: _gather(studies, name, table) for name in _FRAMES}
     naive = frames["scores"].filter(pl.col("model") == "naive")
     for name in ("scores", "winner_curves"):
-        frames[name] = _relative(frames[name], naive)
+        frames[name] = _relative(frames[name], naive, _ERRORS[goal])
     return Pool(
         goal, studies, neurons, pl.concat(datasets, how="diagonal_relaxed"), table, **frames
     )
@@ -169,14 +170,14 @@ def _gather(studies: Sequence[Results], name: str, sources: pl.DataFrame) -> pl.
     return merged
 
 
-def _relative(frame: pl.DataFrame, naive: pl.DataFrame) -> pl.DataFrame:
+def _relative(frame: pl.DataFrame, naive: pl.DataFrame, measured: list[Error]) -> pl.DataFrame:
     """`frame` with its errors over the naive error, which is taken as 1 where it is 0."""
     scales = naive.select(
         "dataset", "split", *(pl.col(f"{e}_mse").replace(0.0, 1.0).alias(e) for e in ERROR_WORDS)
     )
+    ratios = [(pl.col(f"{e}_mse") / pl.col(e)).fill_nan(None).alias(e) for e in measured]
     return frame.join(scales, on=["dataset", "split"], maintain_order="left").with_columns(
-        (pl.col(f"{e}_mse") / pl.col(e)).fill_nan(_EXTREME).clip(1 / _EXTREME, _EXTREME).alias(e)
-        for e in ERROR_WORDS
+        ratio.fill_null(_EXTREME).clip(1 / _EXTREME, _EXTREME) for ratio in ratios
     )
 
 

@@ -58,7 +58,7 @@ def _standings(finding: Finding) -> Table:
         ["model", *(ERROR_WORDS[e] for e in errors), "neurons", "parameters", "trials", "failed"],
         [
             [
-                each.model,
+                each.model + f" (on {each.datasets:,})" * (0 < each.datasets < finding.datasets),
                 *(getattr(each, error) for error in errors),
                 *(each.neurons or None, each.parameters),
                 *((None, None) if each.baseline else (each.trials, each.failed_trials)),

@@ -126,7 +126,7 @@ def notes(every: Sequence[Pool], overall: Finding) -> list[str]:
     ahead = [c for c in overall.baselines if c.model == overall.leader and math.log(c.ratio) < -TIE]
     if unsure := [each.against for each in ahead if each.better != overall.leader]:
         found.append(
-            f"The lead of {overall.leader} over the {listed(unsure)} baseline is not significant."
+            f"The lead of {overall.leader} over the {listed(unsure, 'or')} baseline is not significant."
         )
     if not overall.equal_caps:
         found.append("The models differ in max_neurons: for 'equal neurons' read 'their own caps'.")

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -26,7 +27,11 @@ from spgrow.comparison.wording import printable
 BLUE, ORANGE, GREY = "#1f77b4", "#ff7f0e", "#555555"
 _OTHERS = [*(f"C{at}" for at in (2, 3, 4, 5, 6, 9, 8)), "navy", "darkslategrey", "gold"]
 _DPI = 130
-_NO_DATE = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_FORMATS: dict[str, dict[str, Any]] = {  # without dates, so that a rerun writes the same bytes
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 
 @contextmanager
@@ -128,7 +133,7 @@ def logarithmic(axes: Axes, which: str, limits: tuple[float, float] | None = Non
     choices = [np.outer(powers, steps).ravel() for steps in ([1, 2, 5], [1, 3], [1])]
     choices = [ticks[(ticks >= low) & (ticks <= high)] for ticks in choices]
     ticks = next((ticks for ticks in choices if len(ticks) <= 6), choices[-1])
-    if len(ticks) < 4 and high / low < 10:
+    if len(ticks) < 3 or high / low < 4:
         ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5]).tick_values(low, high))
     ticks = ticks[(ticks >= low) & (ticks <= high)]
     ticks = ticks[:: math.ceil(len(ticks) / 7) or 1]
@@ -140,8 +145,8 @@ def render(figure: Figure, *, for_print: bool) -> dict[str, bytes]:
     """The files, by suffix. Publishers want TrueType fonts in a PDF, which double its cost."""
     files = {}
     with mpl.rc_context({"pdf.fonttype": 42 if for_print else 3}):
-        for suffix, metadata in _NO_DATE.items():
+        for suffix, options in _FORMATS.items():
             out = io.BytesIO()
-            figure.savefig(out, format=suffix, dpi=_DPI, metadata=metadata)
+            figure.savefig(out, format=suffix, dpi=_DPI, **options)
             files[suffix] = out.getvalue()
     return files

@@ -19,12 +19,13 @@ def bands(pool: Pool) -> pl.DataFrame:
     """For each dataset, model and `point` of one grid: the size, and quartiles of each error.
 
     Schedules differ between runs, so each run is interpolated on the grid. It starts from the
-    naive error at no neurons, and stays at its last error once it has stopped growing.
+    naive error at no neurons, and stays at its last error once it has stopped growing. A point
+    is `measured` once half of the runs have had their first stage.
     """
     curves = pool.winner_curves.with_columns(run=pl.struct(RUN).rle_id())
     runs = (
         curves.group_by("run", maintain_order=True)
-        .agg(pl.first("dataset", "model"), end=pl.max("neurons"))
+        .agg(pl.first("dataset", "model"), start=pl.min("neurons"), end=pl.max("neurons"))
         .with_columns(longest=pl.max("end").over("dataset", "model"))
     )
     widest = int(runs["end"].to_numpy().max())
@@ -58,18 +59,21 @@ def bands(pool: Pool) -> pl.DataFrame:
                 for error in pool.errors
                 for name, share in _QUARTILES.items()
             ),
+            measured=(pl.col("point") >= pl.col("start")).mean() >= 0.5,
             parameters=pl.median("each") * pl.first("neurons"),
         )
     )
 
 
-def curves(pool: Pool, banded: pl.DataFrame, datasets: list[str], title: str) -> Figure:
+def curves(
+    pool: Pool, banded: pl.DataFrame, datasets: list[str], title: str, most_panels: int
+) -> Figure:
     """The geometric mean over `datasets` of their curves."""
     chosen = pl.col("dataset").is_in(datasets)
     pooled = (
         banded.filter(chosen)
         .group_by("model", "point", maintain_order=True)
-        .agg(geometric_mean(pl.exclude("dataset")))
+        .agg(geometric_mean(pl.exclude("dataset", "measured")), pl.all("measured"))
     )
     levels = (
         pool.scores.filter(chosen, pl.col("model").is_in(pool.baselines))
@@ -82,11 +86,13 @@ def curves(pool: Pool, banded: pl.DataFrame, datasets: list[str], title: str) ->
     colour = colours(pool)
     models = [model for model in pool.models if model in pooled["model"]]
     legend = keys(colour, models) | {name: key(GREY, _LINES[name]) for name in levels["model"]}
-    views = [*((error, "neurons") for error in pool.errors), (pool.error, "parameters")]
+    views = [*((error, "neurons") for error in pool.errors), (pool.error, "parameters")][
+        :most_panels
+    ]
     figure, axes = panels(len(views), legend, title=title)
     for panel, (error, size) in zip(axes, views, strict=True):
         for model in models:
-            draw(panel, pooled.filter(model=model), size, error, colour[model])
+            _draw(panel, pooled.filter(model=model), size, error, colour[model])
         for name, level in levels.select("model", error).iter_rows():
             panel.axhline(level, color=GREY, linestyle=_LINES[name], linewidth=1.2)
         panel.set(title=f"{ERROR_WORDS[error].capitalize()} error by {size}", xlabel=size)
@@ -99,7 +105,11 @@ def curves(pool: Pool, banded: pl.DataFrame, datasets: list[str], title: str) ->
     return figure
 
 
-def draw(panel: Axes, curve: pl.DataFrame, size: str, error: Error, colour: str) -> None:
+def _draw(panel: Axes, curve: pl.DataFrame, size: str, error: Error, colour: str) -> None:
+    lead_in = curve.head(curve.filter(measured=False).height + 1)
+    if lead_in.height > 1:
+        panel.plot(lead_in[size], lead_in[f"{error}_mid"], color=colour, linewidth=0.7)
+    curve = curve.tail(curve.height - lead_in.height + 1)
     low, mid, high = (curve[f"{error}_{name}"].to_numpy() for name in _QUARTILES)
     sizes = curve[size].to_numpy()
     panel.fill_between(sizes, low, high, color=colour, alpha=0.18, linewidth=0)

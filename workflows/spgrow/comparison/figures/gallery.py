@@ -22,6 +22,7 @@ from spgrow.comparison.wording import count, rivals
 from spgrow.names import file_name
 
 MOST_DATASETS = 8
+_FOR_PRINT = ("curves", "ranks", "paper")
 _BANDS = "Lines are medians over splits and seeds, and bands span their middle half."
 
 
@@ -37,7 +38,7 @@ class Picture:
 def pictures(every: Sequence[Pool], finding: Finding) -> dict[str, Picture]:
     with style():
         return {
-            name: Picture(name, caption, render(figure, for_print="/" not in name))
+            name: Picture(name, caption, render(figure, for_print=name.startswith(_FOR_PRINT)))
             for name, caption, figure in _figures(every, finding)
             if figure is not None
         }
@@ -63,13 +64,15 @@ def _figures(every: Sequence[Pool], finding: Finding) -> Iterator[tuple[str, str
         caption = f"{_BANDS} Both are then averaged over the datasets."
     else:
         title, caption = label(scored[0], 60), _BANDS
-    yield "curves", caption, curves(pool, banded, scored, title)
+    if not banded["measured"].all():
+        caption += " A thin line is not measured: it leads from the naive error to the first stage."
+    yield "curves", caption, curves(pool, banded, scored, title, 3)
     sample = [
         scored[at]
         for at in np.unique(np.linspace(0, len(scored) - 1, MOST_DATASETS).round()).astype(int)
     ]
     for name in sample:
-        yield f"datasets/{file_name(name)}", name, curves(pool, banded, [name], label(name, 60))
+        yield f"datasets/{file_name(name)}", name, curves(pool, banded, [name], label(name, 50), 2)
     yield (
         "ratios",
         f"Each dataset's {ERROR_WORDS[pool.error]} error beside that of {pool.reference}, at equal"

@@ -59,7 +59,7 @@ def needed(pool: Pool, banded: pl.DataFrame, names: Mapping[str, str]) -> Figure
     figure, axes = panels(len(names), legend, size=(4, 2.9))
     for panel, (own, name) in zip(axes, names.items(), strict=True):
         for model in models:
-            curve = banded.filter(dataset=name, model=model)
+            curve = banded.filter("measured", dataset=name, model=model)
             low, mid, high = (curve[f"{pool.error}_{part}"] for part in ("low", "mid", "high"))
             panel.fill_betweenx(curve["neurons"], low, high, color=colour[model], alpha=0.18, lw=0)
             panel.plot(mid, curve["neurons"], color=colour[model], linewidth=1.8)
