@@ -226,6 +226,7 @@ def test_a_broken_row_is_named(line, message, houses, load_one):
         ("x,y\n" + "1.5,\n" * 20, "the target 'y' is empty"),
         ("x,y\n" + "1.5,1\n2.5,1\n" * 20, "target never changes"),
         ("x,y,x\n" + "1,2,3\n" * 20, "2 columns called 'x'"),
+        ("^x$,y\n" + "1,2\n" * 20, "cannot be called"),
         ("x,yy\n" + "1,2\n" * 20, "no column 'y'. Did you mean 'yy'"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\0", "not a table|not .* text"),
         (b"PAR1 cut short", "Cannot read"),

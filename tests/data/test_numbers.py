@@ -49,6 +49,13 @@ def test_a_doubt_is_refused_until_a_key_or_the_other_columns_settle_it(mark, rea
     assert read(cells, beside=[f"0{other}5", "1", "2"]) == [1234, 567]
 
 
+def test_text_in_a_frame_or_workbook_is_not_settled_by_its_neighbours(from_frame):
+    target = ["1.234", "5.678"] * 6
+    assert from_frame({"x": [0.5, 1] * 6, "y": target}, target="y").y[0] == 1.234
+    with pytest.raises(InputError, match="ambiguous"):
+        from_frame({"x": ["0,5", "1"] * 6, "y": target}, target="y")
+
+
 def test_three_decimals_in_a_plain_csv_are_no_doubt(read):
     assert read(["1.234", "5.678"], separator=",") == [1.234, 5.678]
 

@@ -45,7 +45,7 @@ def _option(key: str) -> inspect.Parameter:
     field = Source.model_fields[key]
     kind: Any = field.annotation
     flag, text = f"--{key.replace('_', '-')}", field.description
-    if tuple in map(get_origin, (kind, *get_args(kind))):
+    if any(get_origin(option) is tuple for option in (kind, *get_args(kind))):
         kind, text = list[str] | None, f"{text} Repeat it for several."
     option = typer.Option(
         "--day-first/--month-first" if key == "day_first" else flag,

@@ -59,6 +59,7 @@ def _linear(train: Dataset) -> tuple[int, Predictor]:
     def predict(rows: Dataset) -> Floats:
         inputs = encoder.inputs(rows)
         blocks = np.split(inputs, range(_BLOCK, len(inputs), _BLOCK))
-        return encoder.base(rows) + mean + np.concatenate([(b - centre) @ weights for b in blocks])
+        fitted = np.concatenate([(block - centre) @ weights for block in blocks])
+        return np.asarray(encoder.base(rows) + mean + fitted)
 
     return len(weights) + 1, predict

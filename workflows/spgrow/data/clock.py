@@ -56,10 +56,10 @@ def following(clock: Clock, times: Floats, steps: int) -> Floats:
     day, time_of_day = _days(times)[-1], last % 1
     if clock.weekdays:
         days = np.busday_offset(day, ahead, roll="backward", weekmask=clock.weekdays)
-        return days.astype(np.float64) + time_of_day
+        return np.asarray(days.astype(np.float64) + time_of_day)
     months = round(clock.step / MONTH)
     if clock.kind != "date" or not months or abs(clock.step / (months * MONTH) - 1) > 0.05:
-        return last + clock.step * ahead
+        return np.asarray(last + clock.step * ahead)
     month = day.astype("M8[M]")
     starts = month + months * ahead
     days = (starts + 1).astype("M8[D]") - 1

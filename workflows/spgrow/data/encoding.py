@@ -44,7 +44,7 @@ class Encoder:
         for feature in np.flatnonzero(varies & is_category):
             seen = np.unique(x[:, feature])
             seen = seen[1:] if len(seen) == 2 else seen
-            hot += [feature] * len(seen)
+            hot += [int(feature)] * len(seen)
             codes += list(seen)
 
         change = series is not None and series.change

@@ -40,7 +40,7 @@ class History:
         widths = [schema.width(column) for column in schema.columns]
         columns = np.repeat(np.arange(len(widths)), widths)
         lags = np.array([lag for _, lag in schema.features])
-        return self.values[origins[:, None] - lags, columns]
+        return np.asarray(self.values[origins[:, None] - lags, columns])
 
 
 def embed(

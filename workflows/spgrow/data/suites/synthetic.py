@@ -41,7 +41,7 @@ def _sp_teacher(x: Floats, random: np.random.RandomState) -> Floats:
 
 
 def _relu_teacher(x: Floats, random: np.random.RandomState) -> Floats:
-    return np.maximum(_sums(x, random), 0) @ (-1.0) ** np.arange(TEACHER_NEURONS)
+    return np.asarray(np.maximum(_sums(x, random), 0) @ (-1.0) ** np.arange(TEACHER_NEURONS))
 
 
 def _friedman(x: Floats, _: np.random.RandomState) -> Floats:

@@ -93,7 +93,7 @@ def _encoding(data: bytes, expected: Sequence[str]) -> str:
 
 
 def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
-    lines = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
+    lines: Iterator[str] = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
     if separator == " ":
         lines = _without_leading_hashes(line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -101,7 +101,8 @@ def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
         for row in reader:
             yield [cell.strip() for cell in row]
     except csv.Error as error:
-        raise InputError(f"{label}, line {reader.line_num}: {error}. Is a quote open?") from None
+        cause = str(error).partition(" - ")[0]  # the rest is advice for programmers
+        raise InputError(f"{label}, line {reader.line_num}: {cause}. Is a quote open?") from None
 
 
 def _without_leading_hashes(lines: Iterator[str]) -> Iterator[str]:

@@ -79,6 +79,8 @@ def column_names(label: str, header: Sequence[str]) -> list[str]:
     for name, count in Counter(names).items():
         if count > 1:
             raise InputError(f"{label} has {count} columns called {name!r}. Rename all but one.")
+        if name.startswith("^") and name.endswith("$"):  # Polars would take it for a pattern
+            raise InputError(f"{label}: a column cannot be called {name!r}. Rename it.")
     return names
 
 

@@ -105,10 +105,10 @@ def _parse(table: Table, column: str, advice: str) -> pl.Series:
         f"is not a number with the column's decimal mark, {decimal!r}.",
     )
     units = written.str.extract(f"({_UNIT})")
-    unit = units.drop_nulls().first()
+    unit = "".join(units.drop_nulls().head(1))
     text = text.str.replace_all(f"[{_OTHER[decimal]} ]", "").str.replace(",", ".")
     numbers = text.cast(pl.Float64, strict=False)
-    if unit is not None:
+    if unit:
         mixed = (units.fill_null("" if unit == "%" else unit) != unit) & (numbers != 0)
         table.refuse(column, mixed, f"is not in {unit}, as others in the column are.")
     if unit == "%":  # by the exponent, so that 7.3% is the very same float as 0.073
@@ -137,10 +137,11 @@ def _decimal(table: Table, column: str, text: pl.Series, point: pl.Series, comma
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
     if points or commas or not text.str.contains("[.,]").any():
         return "." if points >= commas else ","
-    if len(marks := _marks_elsewhere(table)) == 1:
+    marks = _marks_elsewhere(table)
+    if len(marks) == 1 and table.separator:  # one program wrote it all, unlike a workbook's cells
         return marks.pop()
     # 1.234 is plain enough, except where semicolons or other columns hint at decimal commas.
-    doubtful = "[.,]" if marks or table.separator == ";" else ","
+    doubtful = "[.,]" if "," in marks or table.separator == ";" else ","
     table.refuse(
         column,
         text.str.contains(doubtful),
@@ -150,9 +151,9 @@ def _decimal(table: Table, column: str, text: pl.Series, point: pl.Series, comma
 
 
 def _marks_elsewhere(table: Table) -> set[str]:
-    """The decimal marks that a text file's columns leave no doubt of."""
+    """The decimal marks that the table's columns leave no doubt of."""
     marks = set()
-    for cells in table.frame.head(_SAMPLE) if table.separator else ():
+    for cells in table.frame.head(_SAMPLE):
         if cells.dtype.is_float():
             marks.add(table.decimal)
         elif cells.dtype == pl.String:
