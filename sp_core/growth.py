@@ -39,14 +39,19 @@ def grow(problem: Problem, settings: Settings, seed: int) -> Iterator[Stage]:
     """Yield each stage as it is trained. The training error never rises from one to the next."""
     neuron = resolve(settings.neuron)
     count = partial(neuron.parameters, problem.inputs, skip=settings.skip)
+    settings = replace(settings, neuron=neuron)
+    if not (cap := widest(settings, problem.inputs)):
+        raise ValueError(
+            f"max_parameters is {settings.max_parameters}, but one neuron takes {count(1)}"
+        )
     scaled = problem.scaled(settings.whiten)
     if settings.patience and scaled.validation is None:
         raise ValueError("patience needs validation rows")
     tables = [table for table in (scaled.train, scaled.validation) if table]
-    settings, rng = replace(settings, neuron=neuron), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     members = [Member(settings, tables, rng) for _ in range(settings.members)]
     fit, least, waited = members[0].fit, math.inf, 0
-    for width in widths(settings.schedule, _cap(settings, count)):
+    for width in widths(settings.schedule, cap):
         for place, member in enumerate(members[:width]):
             member.widen(len(range(place, width, len(members))))
         fit = _average([member.fit for member in members[:width]], tables).or_earlier(fit)
@@ -61,15 +66,12 @@ def grow(problem: Problem, settings: Settings, seed: int) -> Iterator[Stage]:
             return
 
 
-def _cap(settings: Settings, parameters: Callable[[int], int]) -> int:
+def widest(settings: Settings, inputs: int) -> int:
+    """The most neurons that the settings allow: 0 if even one has too many parameters."""
     if settings.max_parameters is None:
         return settings.max_neurons
-    affordable = (settings.max_parameters - parameters(0)) // (parameters(1) - parameters(0))
-    if affordable < 1:
-        raise ValueError(
-            f"max_parameters is {settings.max_parameters}, but one neuron takes {parameters(1)}"
-        )
-    return min(affordable, settings.max_neurons)
+    none, one = (resolve(settings.neuron).parameters(inputs, n, settings.skip) for n in (0, 1))
+    return max(0, min((settings.max_parameters - none) // (one - none), settings.max_neurons))
 
 
 def _average(fits: list[Fit], tables: list[Table]) -> Fit:

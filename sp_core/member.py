@@ -18,6 +18,8 @@ from sp_core.weights import Architecture, Array, Weights
 
 _BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
 _SCALAR = 0.25  # PReLU's customary first slope
+# Not 0: the first gradient by the output bias would be pure rounding, which Adam makes a full step.
+_OUTPUT = 0.01
 
 
 class Diverged(ArithmeticError):
@@ -37,7 +39,7 @@ class Fit:
         return cls(weights, residuals, list(map(Table.mse, tables, residuals)))
 
     def or_earlier(self, earlier: Fit) -> Fit:
-        """This fit, unless its training error is higher: then the earlier one, with silent neurons."""
+        """This fit or, if its training error rose, the earlier one with silent neurons added."""
         if not self.errors[0] > earlier.errors[0]:
             return self
         hidden = self.weights.hidden[len(earlier.weights.output) :]
@@ -79,21 +81,21 @@ class Member:
             self.fit = self.fit.or_earlier(before)
 
     def _start(self, neurons: int) -> Weights:
-        """Random neurons with zero output weights, whose sign the first gradient then picks."""
+        """Random neurons whose output weights are so small that the gradient picks their sign."""
         neuron, columns = self.architecture.neuron, self.train.tiles.shape[1]
         spread = np.full(columns, (columns - 1) ** -0.5)
         spread[-1] = _BIAS
         hidden = self.rng.standard_normal((neurons, neuron.sums, columns)) * spread
         if neuron.scalars:
             hidden[:, -neuron.scalars :, :-1], hidden[:, -neuron.scalars :, -1] = 0, _SCALAR
-        start = Weights(hidden, np.zeros(columns), np.zeros(neurons))
+        start = Weights(hidden, np.zeros(columns), np.full(neurons, _OUTPUT))
         self.architecture.constrain(start)
         return start
 
     def _trained(self, starts: list[Weights]) -> Weights:
         size = math.sqrt(self.fit.errors[0])
         if size == 0:
-            return starts[0]
+            return starts[0].times(0)
         target = self.train.tiled(self.fit.residuals[0] / size)
         runs = self.engine.train(starts, self.train, target, self.descent)
         finite = [run for run in runs if math.isfinite(run[0])]

@@ -45,7 +45,7 @@ _AS_PL: dict[Neuron, Callable[..., tuple[Array, Array, Array]]] = {
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """One hidden layer and a linear output. `weights` act on x - centre, in the user's own units."""
+    """One hidden layer and a linear output. `weights` act on x - centre, in the user's units."""
 
     neuron: Neuron
     k: float
@@ -70,7 +70,7 @@ class Network:
         x = np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"x must be (rows, {self.inputs}), not {x.shape}")
-        prediction, size = np.empty(len(x)), max(64, _CELLS // self.neurons)
+        prediction, size = np.empty(len(x)), max(64, _CELLS // (self.neurons + 1))
         columns = np.ones((self.inputs + 1, min(size, len(x))))
         with np.errstate(all="ignore"):  # a shut gate overflows exp; where computes both sides
             for start in range(0, len(x), size):
@@ -95,7 +95,7 @@ class Network:
         return self.neuron(torch.from_numpy(sums).unbind(), self.k).numpy(force=True)
 
     def to_pl(self) -> Network:
-        """The hard PL network: an SP network's limit as k grows, or a ReLU, PReLU or maxout exactly."""
+        """The hard PL network: SP's limit as k grows, or exactly a ReLU, PReLU or maxout."""
         if self.neuron not in _AS_PL:
             kinds = ", ".join(neuron.name for neuron in _AS_PL)
             raise ValueError(f"only {kinds} convert to PL, not {self.neuron.name}")

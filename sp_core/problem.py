@@ -101,26 +101,37 @@ class Problem:
 
     def scaled(self, whiten: bool) -> Scaled:
         if whiten not in self._scaled:
-            spread = self.x_moments[1]
-            gain = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-            transform = self._whitening(gain) if whiten else gain
+            transform = self._whitening if whiten else self._gain
             validation = self._validation and self._table(self._validation, transform)
             self._scaled[whiten] = Scaled(
                 transform, self._table(self._train, transform), validation
             )
         return self._scaled[whiten]
 
-    def _whitening(self, gain: Array) -> Array:
+    def slopes(self) -> Array:
+        """(inputs,): the least-squares slopes of y on x."""
+        rows, (centre, _) = self._train, self.x_moments
+        y = (rows.y - self.y_moments[0]) * rows.weight / len(rows.y)
+        covariance = sum(y[block] @ (rows.x[block] - centre) for block in _blocks(len(y)))
+        slopes: Array = self._whitening @ (covariance @ self._whitening)
+        return slopes
+
+    @cached_property
+    def _gain(self) -> Array:
+        spread = self.x_moments[1]
+        gain: Array = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        return gain
+
+    @cached_property
+    def _whitening(self) -> Array:
         """The symmetric (ZCA) whitening, whose columns stay nearest to the original ones."""
         rows, correlation = self._train, np.zeros((self.inputs, self.inputs))
         for block in _blocks(len(rows.y)):
-            z = (rows.x[block] - self.x_moments[0]) * gain * np.sqrt(rows.weight[block, None])
+            z = (rows.x[block] - self.x_moments[0]) * self._gain * np.sqrt(rows.weight[block, None])
             correlation += z.T @ z / len(rows.y)
         variances, axes = np.linalg.eigh(correlation)
-        kept = variances > _NO_VARIANCE
-        whitening: Array = (
-            gain[:, None] * axes[:, kept] / np.sqrt(variances[kept]) @ axes[:, kept].T
-        )
+        axes, variances = axes[:, variances > _NO_VARIANCE], variances[variances > _NO_VARIANCE]
+        whitening: Array = self._gain[:, None] * axes / np.sqrt(variances) @ axes.T
         return whitening
 
     def _table(self, rows: _Rows, transform: Array) -> Table:

@@ -137,7 +137,7 @@ class _Memory:
         if earlier is None:
             return
         n = self.count
-        moved, turned, solved = self.changes[:, n] = self.latest - earlier
+        _, turned, solved = self.changes[:, n] = self.latest - earlier
         self.products[: n + 1, n] = self.changes[0, : n + 1] @ turned
         curved, expected = self.products[n, n], turned @ solved
         if curved > 1e-6 * expected > 0:

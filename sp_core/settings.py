@@ -134,7 +134,7 @@ def _checked(setting: Field[Any], value: Any) -> Any:
 
 def _within(value: Any, kind: type, low: float, high: float = math.inf) -> bool:
     numeric = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
-    return numeric and low <= float(value) <= high
+    return numeric and bool(low <= value <= high)
 
 
 def _widths(value: Any) -> tuple[int, ...]:

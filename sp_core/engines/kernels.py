@@ -88,7 +88,7 @@ def forward(
     sums: Array,
     values: Array,
 ) -> None:
-    """missing (tiles, TILE) -= the output. Buffers as long as `tiles` keep every tile's activations."""
+    """missing (tiles, TILE) -= the output. Buffers as long as `tiles` keep all activations."""
     for t in range(len(tiles)):
         at, row = t % len(sums), missing[t]
         buffers = (sums[at], values[at], row, row, row, values[at, -1])

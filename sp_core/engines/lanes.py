@@ -1,9 +1,9 @@
 """Explicit vector code for Numba, written as ordinary Python.
 
 A function marked `@vectorised` runs once, at compile time, and each operation in it emits an
-instruction on LANES float32 numbers. `loop` and `blocks` emit control flow; any other Python loop is
-unrolled. Numba's own vectoriser neither keeps blocks of sums in registers nor promises an order of
-summation, and both speed and bit-identical results depend on those.
+instruction on LANES float32 numbers. `loop` and `blocks` emit control flow; any other Python loop
+is unrolled. Numba's own vectoriser neither keeps blocks of sums in registers nor promises an order
+of summation, and both speed and bit-identical results depend on those.
 """
 
 from __future__ import annotations

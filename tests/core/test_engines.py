@@ -1,0 +1,144 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from sp_core import NEURONS, Problem
+from sp_core.curvature import Curvature, jacobian
+from sp_core.engines import Descent, autograd
+from sp_core.engines.autograd import TorchEngine
+from sp_core.engines.fused import FusedEngine
+from sp_core.weights import Architecture
+
+
+def setup(name, rows, inputs, neurons, skip=False, unit_gate=False):
+    rng = np.random.default_rng(rows)
+    x, y, weight = rng.normal(size=(rows, inputs)), rng.normal(size=rows), rng.uniform(1, 2, rows)
+    table = Problem(x, y, sample_weight=weight).scaled(whiten=False).train
+    architecture = Architecture(NEURONS[name], 2.0, skip, unit_gate)
+    free = architecture.free(neurons, inputs + 1)
+    weights = free.like(free.flat() * rng.normal(size=len(free.flat())) / 3)
+    architecture.constrain(weights)
+    return FusedEngine(architecture, "cpu"), TorchEngine(architecture, "cpu"), weights, table
+
+
+@given(
+    st.sampled_from(list(NEURONS)),
+    st.sampled_from([2, 31, 32, 33, 255, 256, 257, 700, 1500]),
+    st.integers(1, 20),
+    st.integers(1, 7),
+    st.booleans(),
+)
+def test_engines_agree_at_any_shape(name, rows, inputs, neurons, skip):
+    *engines, weights, table = setup(name, rows, inputs, neurons, skip)
+    fused, reference = (
+        [
+            *engine.gradient(weights, table, table.tiled(table.y)),
+            engine.predict(weights, table),
+            *engine.activations(weights, table.tiles),
+        ]
+        for engine in engines
+    )
+    for found, wanted in zip(fused, reference, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"neuron": "prelu", "skip": True, "schedule": "block"},
+        {"gate": "unit", "k_growth": 4, "weight_decay": 3},
+        {"candidates": 3, "refit": "output", "whiten": True},
+    ],
+)
+def test_engines_grow_the_same_network(grown, settings):
+    fused, reference = (grown(engine=name, steps=25, **settings) for name in ("fused", "torch"))
+    np.testing.assert_allclose(
+        fused[-1].network.weights.flat(), reference[-1].network.weights.flat(), atol=2e-3
+    )
+
+
+def test_torch_sums_its_blocks_of_rows(monkeypatch):
+    monkeypatch.setattr(autograd, "_CELLS", 1)
+    *engines, weights, table = setup("sp", 700, 3, 2)
+    fused, reference = (np.r_[e.gradient(weights, table, table.tiled(table.y))] for e in engines)
+    np.testing.assert_allclose(fused, reference, atol=1e-5)
+
+
+def test_a_torch_step_reads_nothing_back_and_candidates_add_no_operations():
+    _, engine, weights, table = setup("sp", 50, 3, 2, unit_gate=True)
+
+    def operations(steps, candidates):
+        seen = []
+
+        class Spy(TorchDispatchMode):
+            def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+                # Adam reads its step counter, which lives on the host whatever the device.
+                seen.append((function.__name__, getattr(args[0], "ndim", 0) if args else 0))
+                return function(*args, **kwargs or {})
+
+        descent = Descent(np.full(steps + 1, 2, np.float32), 0.01, 0.0)
+        with Spy():
+            engine.train([weights] * candidates, table, table.tiled(table.y), descent)
+        return seen
+
+    def moves(seen):
+        names = ("_to_copy", "_local_scalar_dense", "lift_fresh")
+        return [name for name, ndim in seen if ndim and name.startswith(names)]
+
+    operations(1, 2)
+    assert moves(operations(2, 2)) == moves(operations(9, 2))
+    assert len(operations(2, 2)) == len(operations(2, 9))
+
+
+@pytest.mark.parametrize("rows", [20, 300])
+def test_curvature_solves_the_damped_system_in_either_form(rows):
+    engine, _, weights, table = setup("glu", rows, 5, 4, skip=True)
+    matrix = jacobian(engine, weights, table, turn=0)
+    _, gradient = engine.gradient(weights, table, table.tiled(table.y))
+    errors = (engine.predict(weights, table) - table.y) * np.sqrt(
+        2 * table.weight.ravel()[:rows] / rows
+    )
+    np.testing.assert_allclose(matrix @ errors, gradient, atol=1e-5)
+    curvature, gram = Curvature(matrix), matrix.astype(float) @ matrix.T
+    assert curvature.damp(0.01)
+    damped = gram + 0.01 * np.eye(len(gram))
+    np.testing.assert_allclose(damped @ curvature.solve(gradient), gradient, atol=1e-4)
+    spent = np.trace(np.linalg.solve(damped, gram))
+    assert curvature.effective_parameters() == pytest.approx(spent, rel=1e-3)
+
+
+def test_processes_that_share_a_cache_get_the_same_bits_fresh_or_cached(tmp_path, rows, grown):
+    np.savez(tmp_path / "rows.npz", *rows)
+    script = """
+import sys, numpy as np
+from sp_core import Problem, Settings, grow
+from sp_core.engines import kernels
+x, y = np.load("rows.npz").values()
+for name in sys.argv[1:]:
+    settings = Settings(name, k=2, steps=40, max_neurons=4, refit="all", refit_steps=3)
+    print(name, list(grow(Problem(x[:300], y[:300]), settings, 0))[-1].train_mse.hex())
+print("compiled", len(kernels.descend.stats.cache_misses))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def start(*names):
+        command = [sys.executable, "-c", script, *names]
+        return subprocess.Popen(
+            command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True
+        )
+
+    def finish(process):
+        return dict(line.split() for line in process.communicate()[0].splitlines())
+
+    here = {name: grown(neuron=name, refit="all")[-1].train_mse.hex() for name in ("sp", "relu")}
+    racing = [finish(process) for process in [start("sp", "relu"), start("relu", "sp")]]
+    assert "1" in [result.pop("compiled") for result in racing]
+    assert racing == [here, here]
+    assert finish(start("sp", "relu")) == here | {"compiled": "0"}
