@@ -1,10 +1,12 @@
 """`spgrow submit`: a study as a job on a cluster, from any machine that reaches it."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from spgrow.cli.options import RUNS
 from spgrow.errors import InputError
 from spgrow.names import file_name
 
@@ -20,7 +22,7 @@ def submit(
             help="The cluster's job server. Default: RAY_API_SERVER_ADDRESS, or RAY_ADDRESS.",
         ),
     ],
-    out: Annotated[Path, typer.Option(help="Where the results are brought.")] = Path("runs"),
+    out: Annotated[Path, typer.Option(help="Where the results are brought.")] = RUNS,
     remote_out: Annotated[
         str,
         typer.Option(
@@ -64,7 +66,7 @@ def submit(
                 remote.follow(job, lambda text: typer.echo(text, nl=False))
             except KeyboardInterrupt:
                 typer.echo("\nThe job goes on. The same command returns to it; --stop stops it.")
-                raise typer.Exit(130) from None
+                sys.exit(130)
         if fetch or not stop:
             folder = remote.fetch(out)
             if folder != (usual := out / file_name(checked.name)):

@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
+from requests import RequestException
 
 from spgrow.errors import InputError, SpgrowError
 from spgrow.execution import jobs_bundle, jobs_results
@@ -52,7 +53,7 @@ def remote_study(address: str, study: Study, runs: str) -> Iterator["RemoteStudy
         yield RemoteStudy(client, study, runs)
     except AuthenticationError:
         raise SpgrowError(f"The job server at {address} refuses us. {TOKEN_HELP}") from None
-    except (OSError, RuntimeError, KeyError) as error:
+    except (ConnectionError, RequestException, RuntimeError, KeyError) as error:
         raise SpgrowError(
             f"Working with the job server at {address} failed: {error}\n"
             "A job that has started goes on, and the same command returns to it."
@@ -67,7 +68,7 @@ class RemoteStudy:
 
     def start(self, tracking_uri: str | None) -> tuple[str, bool]:
         """The job that runs the study, and whether it was running already."""
-        main, bundle = jobs_bundle.contents(self._study)
+        base, bundle = jobs_bundle.contents(self._study)
         files = {"spgrow-files": jobs_bundle.digest(bundle)}
         for job in self._running():
             if not files.items() <= (job.metadata or {}).items():
@@ -79,7 +80,9 @@ class RemoteStudy:
         with tempfile.TemporaryDirectory() as scratch:
             jobs_bundle.write(bundle, tracking_uri, path := Path(scratch, "study.zip"))
             return self._submit(
-                ["run", main, self._runs],
+                "run",
+                base,
+                self._runs,
                 runtime_env={"working_dir": str(path)},
                 metadata=self._identity | files,
             ), False
@@ -115,7 +118,7 @@ class RemoteStudy:
     def fetch(self, out: Path) -> Path:
         """Copy the study's folder, as it is now, into `out`. Returns the copy."""
         name = f"spgrow-{self._folder}-{seed_for(self._runs):08x}.zip"
-        job = self._submit(["pack", self._folder, self._runs, name])
+        job = self._submit("pack", self._folder, self._runs, name)
         self.follow(job, lambda _: None)
         where = {"node_id": self._client.get_job_info(job).driver_node_id, "filename": name}
         self._client.delete_job(job)
@@ -137,10 +140,12 @@ class RemoteStudy:
             and self._identity.items() <= (job.metadata or {}).items()
         ]
 
-    def _submit(self, arguments: list[str], **options: Any) -> str:
+    def _submit(self, command: str, *arguments: str, **options: Any) -> str:
         return self._client.submit_job(
-            entrypoint=shlex.join(["python", "-m", "spgrow.execution.jobs_head", *arguments]),
-            submission_id=f"spgrow-{arguments[0]}-{secrets.token_hex(6)}",
+            entrypoint=shlex.join(
+                ["python", "-m", "spgrow.cli.job", "job", command, "--", *arguments]
+            ),
+            submission_id=f"spgrow-{command}-{secrets.token_hex(6)}",
             **options,
         )
 
@@ -149,4 +154,8 @@ def _reason(details: JobDetails, log: str) -> str:
     if details.driver_exit_code == 127 or "No module named 'spgrow" in log:
         return "`python` on the head node has no spgrow. Start Ray in an environment that has it."
     last = log.strip().splitlines()[-1:] if details.driver_exit_code in (1, 2) else []
-    return last[0] if last else (details.message or "no reason given").partition(", last")[0]
+    return (
+        last[0].removeprefix("error: ")
+        if last
+        else (details.message or "no reason given").partition(", last")[0]
+    )

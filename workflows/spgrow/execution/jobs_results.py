@@ -9,7 +9,7 @@ from spgrow.errors import InputError, SpgrowError
 from spgrow.results.lock import locked
 from spgrow.results.store import STORE, reading, snapshot
 
-_RECORDS = ("datasets", "trials")
+_RECORDS = ("SELECT * FROM meta WHERE key = 'id'", "SELECT * FROM trials")
 
 
 def pack(folder: Path, scratch: Path) -> Path:
@@ -57,8 +57,7 @@ def _continues(new: Path, old: Path) -> bool:
     if not (old / STORE).exists():
         return not _files(old)
     with reading(new) as after, suppress(InputError), reading(old) as before:
-        queries = [f"SELECT * FROM {table}" for table in _RECORDS]
-        return all(set(before.execute(query)) <= set(after.execute(query)) for query in queries)
+        return all(set(before.execute(query)) <= set(after.execute(query)) for query in _RECORDS)
     return False
 
 

@@ -1,0 +1,48 @@
+"""What the jobs of `spgrow submit` execute on a cluster's head node."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import typer
+
+from spgrow.cli import app, main
+
+job = typer.Typer()
+
+
+def _runs(folder: str) -> Path:
+    """Never relative to the job's working folder, which Ray deletes."""
+    return Path.home() / Path(folder or os.environ.get("SPGROW_RUNS", "spgrow-runs")).expanduser()
+
+
+@job.command()
+def run(base: str, runs: str) -> None:
+    """`spgrow run` for the bundle in the working folder."""
+    from rich.console import Console
+
+    from spgrow import pipeline
+    from spgrow.display import Display
+    from spgrow.execution import jobs_bundle
+    from spgrow.tracking.destination import tracking_uri
+
+    study, uri = jobs_bundle.read(Path.cwd(), base)
+    out = _runs(runs)
+    pipeline.run(study, pipeline.Launch(out, tracking_uri(uri, out)), Display(Console()))
+
+
+@job.command()
+def pack(folder: str, runs: str, archive: str) -> None:
+    """Leave a study's results among the node's logs: the only files that a job server hands out."""
+    from spgrow.execution import jobs_results
+    from spgrow.execution.connection import connect, ray
+
+    with connect(None, None):
+        logs = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+    with tempfile.TemporaryDirectory(dir=logs) as scratch:
+        jobs_results.pack(_runs(runs) / folder, Path(scratch)).replace(logs / archive)
+
+
+if __name__ == "__main__":
+    app.add_typer(job, name="job")  # so that errors and exit statuses are those of any command
+    main()
