@@ -45,6 +45,7 @@ def test_show(houses, tmp_path):
         ("dropped", "number", 0, "constant"),
     ]
     assert run("show", path, *options).count("[bold]x") == 2
+    assert json.loads(run("show", path, "--target=price", "--drop=rooms,area", "--json")) == shown
 
 
 def test_show_a_series(tmp_path):

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, get_args, get_origin
 
@@ -33,7 +34,7 @@ def _with_options(command: Command, argument: str, keys: Iterable[str]) -> Comma
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> Any:
         values = {key: arguments.pop(key, None) for key in keys}
-        given = {key: value for key, value in values.items() if value not in (None, [])}
+        given = {key: _split(value) for key, value in values.items() if value not in (None, [])}
         return command(**arguments, **{argument: given})
 
     wrapped.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
@@ -41,17 +42,24 @@ def _with_options(command: Command, argument: str, keys: Iterable[str]) -> Comma
     return wrapped
 
 
+def _split(value: Any) -> Any:
+    """`a,b` is two names, and `weight, kg` is one."""
+    if not isinstance(value, list):
+        return value
+    return [name for item in value for name in re.split(r",(?! )", item)]
+
+
 def _option(key: str) -> inspect.Parameter:
     field = Source.model_fields[key]
     kind: Any = field.annotation
     flag, text = f"--{key.replace('_', '-')}", field.description
     if any(get_origin(option) is tuple for option in (kind, *get_args(kind))):
-        kind, text = list[str] | None, f"{text} Repeat it for several."
+        kind, text = list[str] | None, f"{text} Several: a,b."
     option = typer.Option(
         "--day-first/--month-first" if key == "day_first" else flag,
         help=text,
+        metavar="TEXT" if kind == list[str] | None else None,
         show_default=False,
-        rich_help_panel="If the file is ambiguous" if key in Spelling.model_fields else "Table",
     )
     return inspect.Parameter(
         key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
