@@ -152,7 +152,7 @@ def test_the_printed_link_opens_on_both_curves(lab, home):
     link = ui.stdout.readline().split()[-1]
     origin = re.match(r"http://127\.0\.0\.1:\d+/", link)[0]
     server = ui.children(recursive=True)
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"),
@@ -165,18 +165,16 @@ def test_the_printed_link_opens_on_both_curves(lab, home):
             lambda r: r.url.startswith((origin, "data:", "blob:")) or outside.append(r.url),
         )
         page.goto(link)
-        for dataset in NAMES[:2]:
-            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(
-                has_text="Test MSE by neurons"
-            )
-            for model in ("relu", "sp"):
-                expect(chart).to_contain_text(f"{model} on {dataset}")
-            lines = chart.locator(".scatterlayer path.js-line")
-            expect(lines).to_have_count(2)
-            styles = " ".join(line.get_attribute("style") for line in lines.all())
-            assert "rgb(255, 127, 14)" in styles
-            assert "rgb(31, 119, 180)" in styles
-            page.get_by_role("link", name=NAMES[1], exact=True).first.click()
+        chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(has_text="test_mse")
+        for model in ("relu", "sp"):
+            expect(chart).to_contain_text(f"{model} on {NAMES[0]}")
+        lines = chart.locator(".scatterlayer path.js-line")
+        expect(lines).to_have_count(2)  # smoothing would draw four
+        styles = " ".join(line.get_attribute("style") for line in lines.all())
+        assert "rgb(255, 127, 14)" in styles
+        assert "rgb(31, 119, 180)" in styles
+        page.goto(origin + page.get_by_role("link", name="Report").get_attribute("href"))
+        expect(page.frame_locator("iframe").locator("body")).to_contain_text(NAMES[2])
         browser.close()
     assert not outside
     ui.send_signal(signal.SIGINT)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sp_core.neurons import NEURONS
 from sp_core.problem import Problem
 from sp_core.settings import Settings
 from spgrow import spec
@@ -18,7 +19,6 @@ from spgrow.search.state import CONCLUSION, Search
 from spgrow.search.waves import wave_of
 from spgrow.spec.space import Choice, Range
 from spgrow.trial.evaluation import run_trial
-from spgrow.trial.problems import parameters
 from spgrow.trial.records import SearchKey, Trial
 from spgrow.trial.retraining import matched
 
@@ -129,8 +129,8 @@ def test_a_failed_trial_gives_its_reason(noise, proposal, limit, reason):
 def test_relu_is_given_the_width_that_matches_sp(inputs, neurons, schedule):
     relu, sp = (Settings(n, max_neurons=neurons, schedule=schedule) for n in ("relu", "sp"))
     wide, same = matched(relu, [relu, sp], inputs), matched(sp, [relu, sp], inputs)
-    budget = parameters(sp, inputs, same.max_neurons)
+    budget = NEURONS["sp"].parameters(inputs, same.max_neurons)
     assert same.max_neurons <= neurons
     assert wide.schedule[: len(same.schedule)] == same.schedule
-    assert parameters(relu, inputs, wide.max_neurons) <= budget
-    assert parameters(relu, inputs, wide.max_neurons + 1) > budget
+    assert NEURONS["relu"].parameters(inputs, wide.max_neurons) <= budget
+    assert NEURONS["relu"].parameters(inputs, wide.max_neurons + 1) > budget

@@ -30,6 +30,12 @@ def test_only_data_is_required(tmp_path):
     assert "k" not in study.space("relu")
 
 
+def test_without_a_full_refit_the_defaults_leave_the_papers_method_alone(tmp_path):
+    plain = read(tmp_path, f'{DATA}[search]\nrefit = "none"').space("sp")
+    assert (plain["weight_decay"], plain["members"], plain["whiten"]) == (0, 1, False)
+    assert isinstance(read(tmp_path, DATA).space("sp")["weight_decay"], Range)
+
+
 def test_a_variant_overrides_the_search_which_overrides_the_top(tmp_path):
     study = read(
         tmp_path,

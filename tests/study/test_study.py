@@ -129,7 +129,7 @@ def test_a_trial_that_keeps_crashing_its_worker_fails_alone(run, tmp_path):
     file = tmp_path / "fragile.py"
     file.write_text("import os\ndef f(s, k):\n    return os._exit(1) if float(k) == 2 else s.sin()")
     model = {"fragile": {"neuron": f"{file}:f", "k": [1, 2], "steps": 2}}
-    search = {"learning_rate": 0.1, "schedule": "one", "refit": "none", "weight_decay": 0}
+    search = {"learning_rate": 0.1, "schedule": "one", "refit": "none"}
     results = run(
         models=["fragile"], model=model, search=search, sampler="grid", trials=2, splits=1
     )
@@ -140,7 +140,7 @@ def test_a_trial_that_keeps_crashing_its_worker_fails_alone(run, tmp_path):
 
 
 def test_a_stage_that_outruns_the_time_limit_fails_alone(run):
-    search = {"learning_rate": 0.1, "schedule": "one", "refit": "none", "weight_decay": 0}
+    search = {"learning_rate": 0.1, "schedule": "one", "refit": "none"}
     search |= {"steps": [1, 10_000_000], "candidates": 50}
     results = run(
         models=["relu"], search=search, sampler="grid", trials=2, splits=1, trial_seconds=2

@@ -12,7 +12,15 @@ from sp_core.settings import Settings
 from spgrow.data.source import Source
 from spgrow.errors import InputError
 from spgrow.names import suggest
-from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS, fixed, parse_domain, write_domain
+from spgrow.spec.space import (
+    DEFAULT_SEARCH,
+    REFIT_SEARCH,
+    SETTINGS,
+    Choice,
+    fixed,
+    parse_domain,
+    write_domain,
+)
 from spgrow.spec.study import Plan, Study
 
 _READY = Path(__file__).parents[1] / "studies"
@@ -88,15 +96,14 @@ def from_keys(keys: Mapping[str, Any], base: Path, text: str | None = None) -> S
         for number, table in enumerate(data, 1)
     ]
 
-    shared = {name: SETTINGS[name].default for name in SETTINGS if name != "neuron"}
-    shared |= _domains(DEFAULT_SEARCH, "")
+    shared = _domains(DEFAULT_SEARCH, "")
     shared |= _domains({key: keys[key] for key in STUDY_WIDE if key in keys}, "")
     shared |= _domains(_table(keys.get("search", {}), "search"), "search.")
     if "neuron" in shared:
         raise InputError("search.neuron: list neurons in `models`, or under [model.LABEL].")
     neuron_sources: dict[str, str] = {}
     spaces = {
-        label: _space(label, shared, tables.get(label, {}), base, neuron_sources)
+        label: _space(label, plan, shared, tables.get(label, {}), base, neuron_sources)
         for label in plan.models
     }
     if text is None:
@@ -114,11 +121,21 @@ def from_keys(keys: Mapping[str, Any], base: Path, text: str | None = None) -> S
 
 
 def _space(
-    label: str, shared: Mapping[str, Any], table: Any, base: Path, sources: dict[str, str]
+    label: str,
+    plan: Plan,
+    shared: Mapping[str, Any],
+    table: Any,
+    base: Path,
+    sources: dict[str, str],
 ) -> dict[str, Any]:
     """Every setting that applies to the model, so that a later default cannot change a study."""
     where = f"model.{label}."
-    space = {"neuron": label, **shared, **_domains(_table(table, f"model.{label}"), where)}
+    given = {"neuron": label, **shared, **_domains(_table(table, f"model.{label}"), where)}
+    space = {name: setting.default for name, setting in SETTINGS.items()}
+    refits = given["refit"].options if isinstance(given["refit"], Choice) else [given["refit"]]
+    if plan.goal == "generalise" and "all" in refits:
+        space |= _domains(REFIT_SEARCH, "")
+    space |= given
     name = str(space["neuron"])
     file, _, function = name.rpartition(":")
     if file:

@@ -34,13 +34,21 @@ SETTINGS = {field.name: field for field in dataclasses.fields(Settings)}
 # What makes models comparable, or says where they train, is never left to the sampler.
 NEVER_SEARCHED = ("neuron", "max_neurons", "max_parameters", "engine", "device")
 
+# docs/findings.md has the evidence for these.
 DEFAULT_SEARCH: dict[str, Any] = {
-    "k": {"low": 1.0, "high": 50.0, "log": True},
-    "learning_rate": {"low": 1e-3, "high": 0.3, "log": True},
-    "schedule": ["one", "block", "double"],
-    "steps": 200,
-    "candidates": 1,
-    "refit": "none",
+    "k": {"low": 1.0, "high": 20.0, "log": True},
+    "learning_rate": {"low": 0.01, "high": 0.3, "log": True},
+    "schedule": ["block", "double"],
+    "steps": 100,
+    "refit": ["none", "output", "all"],
+    "refit_steps": 2,
+}
+# Searched too when the goal is to generalise and refit may be "all", which is what they help.
+# Otherwise they are off, so that refit = "none" is exactly the paper's method.
+REFIT_SEARCH: dict[str, Any] = {
+    "weight_decay": {"low": 0.1, "high": 10.0, "log": True},
+    "members": [1, 4],
+    "whiten": [False, True],
 }
 
 

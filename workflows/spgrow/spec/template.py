@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from spgrow.spec.reading import STUDY_WIDE
-from spgrow.spec.space import DEFAULT_SEARCH, SETTINGS
+from spgrow.spec.space import DEFAULT_SEARCH, REFIT_SEARCH, SETTINGS
 from spgrow.spec.study import Plan
 
 
@@ -23,7 +23,7 @@ def template(name: str, data: Mapping[str, Any]) -> str:
     lines += ["# A value fixes a setting, a list chooses, and a table is a range.", "[search]", ""]
     for key, setting in SETTINGS.items():
         if key not in ("neuron", *STUDY_WIDE):
-            default = DEFAULT_SEARCH.get(key, setting.default)
+            default = (DEFAULT_SEARCH | REFIT_SEARCH).get(key, setting.default)
             lines += _explained(key, default, setting.metadata["help"])
     lines += ["# A variant: any of those settings, for one model alone.", "# [model.relu-skip]"]
     return "\n".join([*lines, '# neuron = "relu"', "# skip = true", ""])

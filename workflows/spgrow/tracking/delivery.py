@@ -138,15 +138,17 @@ class Delivery:
                 experiment.client.log_artifact(run.run_id, folder / artifact)
         self._save_views(self._datasets[: pages.MOST_VIEWS])
         sentence = json.loads((folder / "verdict.json").read_bytes())["sentence"]
-        note = pages.note(experiment.id, run.run_id, sentence, self._datasets)
+        note = pages.note(experiment.id, run.run_id, sentence)
         experiment.client.set_experiment_tag(experiment.id, pages.NOTE_TAG, note)
         experiment.end(run, Content(now))
 
     def _save_views(self, datasets: list[str]) -> None:
         experiment = self._experiment
+        views: dict[int | str, str] = {pages.ALL_RUNS: pages.all_runs(experiment.study_id)}
         for number, dataset in enumerate(datasets):
-            view = pages.view(experiment.study_id, dataset, self._study.goal, time.time())
-            experiment.client.set_experiment_tag(experiment.id, pages.view_tag(number), view)
+            views[number] = pages.view(experiment.study_id, dataset, self._study.goal)
+        for key, view in views.items():
+            experiment.client.set_experiment_tag(experiment.id, pages.view_tag(key), view)
 
     def _state(self) -> str:
         query = "SELECT (SELECT count(*) FROM trials), (SELECT count(*) FROM winners)"

@@ -10,8 +10,11 @@ QUIET = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
 
-# Job runners are for features that a study does not use, and take gigabytes.
-SERVER = QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+# A study uses neither, and the job runners take gigabytes.
+SERVER = QUIET | {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+}
 
 # A blind retry can create a run twice, and can block for minutes. Delivery does its own retrying.
 CLIENT = QUIET | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}

@@ -5,40 +5,44 @@ MLflow does not document the format of a view, so a browser test guards it.
 
 import json
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping
 
 from spgrow.names import file_name
-from spgrow.tracking.experiment import KEY_TAG, STUDY_TAG
+from spgrow.tracking.experiment import STUDY_TAG
 
 # Each view is a tag that MLflow loads whenever it creates a run.
 MOST_VIEWS = 20
 NOTE_TAG = "mlflow.note.content"
+SUMMARY_TAG = "spgrow.summary"
+ALL_RUNS = "all"
 
 
-def view_tag(number: int) -> str:
-    return f"mlflow.sharedViewState.{_view_key(number)}"
+def view_tag(key: int | str) -> str:
+    """`key` is a dataset's number, or ALL_RUNS."""
+    return f"mlflow.sharedViewState.spgrow{key}"
 
 
-def page(experiment_id: str, number: int = 0) -> str:
-    """The address, within the UI, of the view of the dataset with that number."""
+def page(experiment_id: str, key: int | str = 0) -> str:
+    """A view's address within the UI."""
     return (
-        f"#/experiments/{experiment_id}/runs?viewStateShareKey={_view_key(number)}"
-        "&compareRunsMode=CHART&workflowType=machine_learning"
+        f"#/experiments/{experiment_id}/runs?viewStateShareKey=spgrow{key}"
+        f"&compareRunsMode={'TABLE' if key == ALL_RUNS else 'CHART'}&workflowType=machine_learning"
     )
 
 
-def view(study_id: str, dataset: str, goal: str, created: float) -> str:
+def view(study_id: str, dataset: str, goal: str) -> str:
     """The dataset's summary runs, with every model's curves overlaid."""
-    metrics = {"train_mse": "Training MSE"}
-    if goal != "fit":
-        metrics = {"test_mse": "Test MSE", **metrics}
-    # The key, unlike the dataset's name, can hold no quote or wildcard.
-    only = f"tags.`{KEY_TAG}` LIKE '{file_name(dataset)}/%' AND tags.role = 'summary'"
+    metrics = ["train_mse"] if goal == "fit" else ["test_mse", "train_mse"]
+    title = f"{dataset}: MSE by neurons (a step is a neuron)"
+    # A filter cannot quote every name, so it goes by the file name.
+    only = f"tags.`{SUMMARY_TAG}` = '{file_name(dataset)}'"
     state = {
         "searchFilter": f"{only} AND tags.`{STUDY_TAG}` = '{study_id}'",
         "runsHiddenMode": "SHOW_ALL",
+        "globalLineChartConfig": {"xAxisKey": "step", "lineSmoothness": 0},
         "compareRunSections": [
-            {"uuid": "curves", "name": dataset, "display": True, "isReordered": True}
+            {"uuid": "curves", "name": title, "display": True, "isReordered": True, "columns": 2}
         ],
         "compareRunCharts": [
             {
@@ -48,31 +52,35 @@ def view(study_id: str, dataset: str, goal: str, created: float) -> str:
                 "metricSectionId": "curves",
                 "scaleType": "log",
                 "xAxisKey": "step",
-                "displayName": f"{title} by neurons",
+                "lineSmoothness": 0,
             }
-            for metric, title in metrics.items()
+            for metric in metrics
         ],
     }
-    return json.dumps(
-        {"name": dataset, "createdAt": int(1000 * created), "state": json.dumps(state)}
-    )
+    return _saved(dataset, state)
 
 
-def note(experiment_id: str, report_run: str, sentence: str, datasets: Sequence[str]) -> str:
-    """Markdown. The UI shows only the first paragraph."""
+def all_runs(study_id: str) -> str:
+    """A table of the report and the summaries, each above its trials."""
+    order = {"orderByKey": "tags.`role`", "orderByAsc": True}
+    return _saved("All runs", {"searchFilter": f"tags.`{STUDY_TAG}` = '{study_id}'", **order})
+
+
+def note(experiment_id: str, report_run: str, sentence: str) -> str:
+    """Markdown, shown above every page of the experiment."""
     report = (
         f"#/experiments/{experiment_id}/runs/{report_run}/artifacts/report.html"
         "?workflowType=machine_learning"
     )
-    links = [
-        f"[{_as_text(dataset[:40])}]({page(experiment_id, number)})"
-        for number, dataset in enumerate(datasets[:MOST_VIEWS])
-    ]
-    return f"**[Open the report]({report}).** {_as_text(sentence[:800])} Curves: {', '.join(links)}"
+    return (
+        f"**[Report]({report})** | [All runs]({page(experiment_id, ALL_RUNS)})"
+        f" | {_as_text(sentence[:600])}"
+    )
 
 
-def _view_key(number: int) -> str:
-    return f"dataset{number}"
+def _saved(name: str, state: Mapping[str, object]) -> str:
+    created = round(1000 * time.time())
+    return json.dumps({"name": name, "createdAt": created, "state": json.dumps(state)})
 
 
 def _as_text(text: str) -> str:

@@ -13,6 +13,7 @@ from spgrow.names import file_name
 from spgrow.results.rows import from_blob, trials_of
 from spgrow.spec.space import as_text
 from spgrow.tracking.experiment import PARENT_TAG, Content, Heading
+from spgrow.tracking.pages import SUMMARY_TAG
 from spgrow.trial.records import WINNER_COLUMNS, SearchKey, Trial
 
 Point = tuple[str, int, float]
@@ -59,7 +60,7 @@ def summary_key(dataset: str, model: str) -> str:
 
 
 def summary_heading(dataset: str, model: str, version: str, started: float) -> Heading:
-    tags = _tags("summary", dataset, model)
+    tags = _tags("summary", dataset, model) | {SUMMARY_TAG: file_name(dataset)}
     if model in _COLOURS:
         tags["mlflow.runColor"] = _COLOURS[model]
     return Heading(summary_key(dataset, model), f"{model} on {dataset}", tags, started, version)

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sp_core.growth import Diverged, grow
+from sp_core.growth import Diverged, grow, widest
 from sp_core.problem import Problem
 from sp_core.settings import Settings
 from spgrow.names import seed_for
-from spgrow.trial.problems import warm_up, widest
+from spgrow.trial.problems import warm_up
 from spgrow.trial.records import CURVE_COLUMNS, GRACE_SECONDS, State, Trial, error_curve, overran
 
 _COMPILE_SECONDS = 300

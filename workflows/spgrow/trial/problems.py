@@ -1,6 +1,5 @@
 """Rows and settings in the form that `sp_core` trains on."""
 
-from bisect import bisect_right
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sp_core.growth import Diverged, grow
-from sp_core.neurons import from_source, resolve
+from sp_core.neurons import from_source
 from sp_core.problem import Problem
-from sp_core.settings import WIDEST, Settings
+from sp_core.settings import Settings
 from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import folds
@@ -50,18 +49,6 @@ def model_settings(study: Study, model: str) -> Settings:
         source = study.neuron_sources[name]
         return replace(settings, neuron=from_source(source, name.rpartition(":")[2]))
     return settings
-
-
-def parameters(settings: Settings, inputs: int, neurons: int) -> int:
-    return resolve(settings.neuron).parameters(inputs, neurons, settings.skip)
-
-
-def widest(settings: Settings, inputs: int, budget: int | None = None) -> int:
-    """The most neurons that the settings allow, or that a `budget` of parameters would."""
-    cap = settings.max_neurons if budget is None else WIDEST
-    if (budget := budget or settings.max_parameters) is None:
-        return cap
-    return bisect_right(range(1, cap + 1), budget, key=lambda n: parameters(settings, inputs, n))
 
 
 def warm_up(settings: Settings) -> None:

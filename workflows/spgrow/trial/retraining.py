@@ -8,31 +8,37 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sp_core.growth import grow
+from sp_core.growth import grow, widest
 from sp_core.network import Network
+from sp_core.neurons import resolve
 from sp_core.problem import Problem
 from sp_core.schedules import widths
-from sp_core.settings import Settings
+from sp_core.settings import WIDEST, Settings
 from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.model import Model
-from spgrow.trial.problems import encoded, parameters, widest
+from spgrow.trial.problems import encoded
 
 _PREDICTIONS_KEPT = 200
 
 
 def matched(settings: Settings, rivals: Sequence[Settings], inputs: int) -> Settings:
     """The same growth, continued for as long as it has no more parameters than a rival can."""
-    own = widths(settings.schedule, max(1, widest(settings, inputs)))
     budget = max(
-        parameters(rival, inputs, widths(rival.schedule, max(1, widest(rival, inputs)))[-1])
+        resolve(rival.neuron).parameters(inputs, _widths(rival, inputs)[-1], rival.skip)
         for rival in rivals
     )
     onward = settings.schedule if isinstance(settings.schedule, str) else "double"
-    schedule = (*own, *(w for w in widths(onward, widest(settings, inputs, budget)) if w > own[-1]))
+    further = replace(settings, schedule=onward, max_neurons=WIDEST, max_parameters=budget)
+    own = _widths(settings, inputs)
+    schedule = (*own, *(width for width in _widths(further, inputs) if width > own[-1]))
     return replace(
         settings, schedule=schedule, max_neurons=schedule[-1], max_parameters=None, patience=None
     )
+
+
+def _widths(settings: Settings, inputs: int) -> list[int]:
+    return widths(settings.schedule, max(1, widest(settings, inputs)))
 
 
 class Retraining:
