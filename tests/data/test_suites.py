@@ -102,6 +102,18 @@ def test_parts_of_a_suite():
         suite("startr")
 
 
+def test_a_source_caps_its_own_splits_and_folds(houses, from_frame):
+    caps = {"splits": 2, "folds": 1}
+    for free, capped in [
+        (suite("starter")["co2"], suite("starter", **caps)["co2"]),
+        (from_frame(houses, target="price"), from_frame(houses, target="price", **caps)),
+    ]:
+        found = splits(capped, 5, 0)
+        assert (len(found), len(splits(capped, 1, 0))) == (2, 1)
+        assert len(folds(capped.take(found[0].train), 3, 0)) == 1
+        assert capped.hash != free.hash
+
+
 def test_series_too_short_for_the_lags_are_skipped():
     loaded = load([Source(suite="starter", lags=400)], Path())
     assert [(s.name, s.reason[:19]) for s in loaded.skipped] == [

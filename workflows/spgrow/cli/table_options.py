@@ -12,7 +12,16 @@ from spgrow.data.source import Source, Spelling
 
 Command = Callable[..., Any]
 
-_NOT_OPTIONS = {"suite", "file", "openml", "frame", "name", *Spelling.model_fields}
+_NOT_OPTIONS = {
+    "suite",
+    "file",
+    "openml",
+    "frame",
+    "name",
+    "splits",
+    "folds",
+    *Spelling.model_fields,
+}
 
 
 def table_options(command: Command) -> Command:

@@ -25,6 +25,8 @@ class Dataset:
     origins: Indices | None = None  # (rows,) ascending: each window's last observation
     seasonal: Floats | None = None  # (rows,) the seasonal-naive forecast
     standard_splits: int = 0
+    max_splits: int | None = None
+    max_folds: int | None = None
     target_ratio: float | None = None
     suite: str = "files"
     origin: str = ""
@@ -56,6 +58,7 @@ class Dataset:
             [column.kind for column in self.schema.columns],
             series and (series.lags, series.horizon, series.change),
             self.standard_splits,
+            *([self.max_splits, self.max_folds] if self.max_splits or self.max_folds else []),
             self.target_ratio,
             {key: rows.shape for key, rows in self._arrays().items()},
         )

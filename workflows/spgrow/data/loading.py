@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from spgrow.data import suites
 from spgrow.data.dataset import Dataset
-from spgrow.data.source import SERIES_KEYS, Source, explain
+from spgrow.data.source import SERIES_KEYS, STUDY_KEYS, Source, explain
 from spgrow.data.splits import too_short
 from spgrow.data.suites.entry import Entry
 from spgrow.errors import InputError
@@ -68,6 +68,8 @@ def from_entry(entry: Entry, source: Source) -> Dataset:
         origin=entry.origin,
         credit=entry.credit,
         target_ratio=source.target_ratio or entry.target_ratio,
+        max_splits=source.splits,
+        max_folds=source.folds,
     ).hashed()
 
 
@@ -182,7 +184,7 @@ def _own_suite(
     path: Path, source: Source, frames: Mapping[str, Any]
 ) -> Iterator[Dataset | Skipped]:
     for_series = source.model_dump(include=set(SERIES_KEYS), exclude_none=True)
-    for_all = source.model_dump(include={"target_ratio"}, exclude_none=True)
+    for_all = source.model_dump(include=set(STUDY_KEYS), exclude_none=True)
     members = [
         member.model_copy(update=for_all | (for_series if member.suite or member.is_series else {}))
         for member in _members(path)

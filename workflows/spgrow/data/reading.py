@@ -98,7 +98,11 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
         inputs = sum(len(column.categories) or 1 for column, _ in dataset.schema.features)
         check_size(f"{table.label}, with its categories encoded,", dataset.rows, inputs)
         datasets[key] = replace(
-            dataset, notes=(*notes, *dataset.notes), target_ratio=source.target_ratio
+            dataset,
+            notes=(*notes, *dataset.notes),
+            target_ratio=source.target_ratio,
+            max_splits=source.splits,
+            max_folds=source.folds,
         )
     uses.sort(key=lambda use: table.frame.get_column_index(use.name))
     return Reading(datasets, uses, y[~np.isnan(y)], blank, tuple(notes))

@@ -98,6 +98,8 @@ class Source(Spelling):
         allow_inf_nan=False,
         description="The training MSE to reach, as a share of the naive one.",
     )
+    splits: int | None = Field(None, ge=1, description="At most so many splits for these datasets.")
+    folds: int | None = Field(None, ge=1, description="At most so many folds for these datasets.")
 
     @property
     def is_series(self) -> bool:
@@ -109,7 +111,7 @@ class Source(Spelling):
         if len(given & {"suite", "file", "openml", "frame"}) != 1:
             raise ValueError("give exactly one of suite, file, openml and frame")
         if self.suite is not None:
-            if extra := sorted(given - {"suite", "names", "count", *SUITE_OVERRIDES}):
+            if extra := sorted(given - {"suite", "names", "count", *SERIES_KEYS, *STUDY_KEYS}):
                 raise ValueError(f"{extra[0]} does not apply to a suite")
             return self
         if self.target is None and self.openml is None:
@@ -123,7 +125,7 @@ class Source(Spelling):
 
 
 SERIES_KEYS = frozenset({"lags", "horizon", "season", "predict"})
-SUITE_OVERRIDES = SERIES_KEYS | {"target_ratio"}
+STUDY_KEYS = frozenset({"target_ratio", "splits", "folds"})  # these apply to any dataset
 
 
 def explain(error: ValidationError) -> str:

@@ -23,6 +23,7 @@ def splits(dataset: Dataset, count: int, seed: int) -> list[Split]:
     """Up to `count` train/test splits, each of which `folds` can part again."""
     if reason := too_short(dataset):
         raise InputError(f"{dataset.name}: {reason}.")
+    count = min(count, dataset.max_splits or count)
     if dataset.standard_splits:
         return _standard(dataset.rows, min(count, dataset.standard_splits))
     if dataset.is_series:
@@ -36,6 +37,7 @@ def splits(dataset: Dataset, count: int, seed: int) -> list[Split]:
 
 def folds(dataset: Dataset, count: int, seed: int) -> list[Split]:
     """Up to `count` validation folds of a split's training rows. One fold is a hold-out."""
+    count = min(count, dataset.max_folds or count)
     if dataset.is_series:
         return _rolling(dataset, count, FEWEST_TO_FIT)
     return _parted(dataset, PARTS if count == 1 else count, seed_for("folds", seed))[:count]
