@@ -41,7 +41,7 @@ def run(
 ) -> Results:
     loaded = load(study.data, study.base, frames)
     skipped = {dataset.name: dataset.reason for dataset in loaded.skipped}
-    described = [_describe(dataset, _splits(study, dataset)) for dataset in loaded.datasets]
+    described = [describe(study, dataset) for dataset in loaded.datasets]
     display.loaded(loaded)
 
     folder = launch.out / file_name(study.name)
@@ -93,17 +93,18 @@ def _train(
 
     with connect(launch.ray, launch.workers):
         left = start.searches - start.searches_done
-        scheduler = Scheduler(study, datasets, partial(_splits, study), writer, left)
+        scheduler = Scheduler(study, datasets, partial(splits_of, study), writer, left)
         display.training(start, scheduler.run())
 
 
-def _splits(study: Study, dataset: Dataset) -> list[Split]:
+def splits_of(study: Study, dataset: Dataset) -> list[Split]:
     if study.goal == "fit":
         return [Split(np.arange(dataset.rows), np.arange(0))]
     return splits(dataset, study.splits, seed_for(study.seed, dataset.name))
 
 
-def _describe(dataset: Dataset, parts: Sequence[Split]) -> DatasetRow:
+def describe(study: Study, dataset: Dataset) -> DatasetRow:
+    parts = splits_of(study, dataset)
     return DatasetRow(
         dataset=dataset.name,
         suite=dataset.suite,

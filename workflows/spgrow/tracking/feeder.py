@@ -6,6 +6,7 @@ It follows the store until a line on its input asks it to finish, and ends with 
 import gc
 import os
 import signal
+import sqlite3
 import sys
 import threading
 from dataclasses import replace
@@ -22,8 +23,11 @@ def main(folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
     finishing = threading.Event()
     threading.Thread(target=_listen, args=[finishing], daemon=True).start()
+    from sqlalchemy import Engine, event
+
     from spgrow.tracking.delivery import Delivery
 
+    event.listen(Engine, "connect", _without_fsync)
     gc.freeze()  # the collector would walk MLflow's modules again and again
     pause = 1.0
     while True:
@@ -44,6 +48,12 @@ def main(folder: Path) -> None:
             return
         finishing.wait(pause)
         pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _without_fsync(connection: object, _: object) -> None:
+    """MLflow commits six times a run. In WAL mode a power cut can lose commits, but break none."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def _listen(finishing: threading.Event) -> None:

@@ -1,0 +1,83 @@
+"""How well the scheduler uses its workers, and what it costs the driver.
+
+    python -m benchmarks.scheduling
+
+Each figure is of the training alone, on a Ray whose workers have started.
+"""
+
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.measuring import header, row
+from spgrow import pipeline, spec
+from spgrow.data.loading import load
+from spgrow.execution import scheduler
+from spgrow.execution.connection import connect, ray
+from spgrow.results.progress import progress
+from spgrow.results.writer import writing
+from spgrow.trial.records import Trial, Winner
+
+SIMULATED = 64
+GREEDY = {"schedule": "one", "refit": "none", "steps": 200}
+
+
+def train(data, **keys):
+    """The trials, the seconds that they took, and the driver's CPU seconds."""
+    study = spec.from_keys({"name": "bench", "seeds": 1, "data": [data], **keys}, Path())
+    datasets = load(study.data, study.base).datasets
+    described = [pipeline.describe(study, dataset) for dataset in datasets]
+    with tempfile.TemporaryDirectory() as out, writing(Path(out), study, described, {}) as writer:
+        split, searches = partial(pipeline.splits_of, study), progress(writer.db).searches
+        wall, cpu = time.perf_counter(), time.process_time()
+        trials = sum(scheduler.Scheduler(study, datasets, split, writer, searches).run())
+        return trials, time.perf_counter() - wall, time.process_time() - cpu
+
+
+def sleeping_job(name, study, key, *arguments):
+    """Stands in for a job whose trial takes a second, as long as a job may go on."""
+    if name == "conclude":
+        return Winner.missing("simulated"), []
+    time.sleep(1)
+    number, curve = arguments[2][0], np.ones((32, 4))
+    return [Trial(number, "complete", {"k": 1.0}, curve, 1.0, 1, time.time(), 1.0)]
+
+
+def main():
+    header("what", "measured")
+    friedman = {"suite": "starter", "names": ["friedman"]}
+    seconds = {}
+    for workers in (1, 2):
+        with connect(None, workers):
+            train(friedman, trials=12, search=GREEDY)
+            slow = GREEDY | {"steps": 7000}
+            trials, seconds[workers], _ = train(friedman, trials=12, splits=2, folds=1, search=slow)
+            if workers == 2:
+                small = train(
+                    {"suite": "starter"}, folds=1, splits=3, max_neurons=16, search=GREEDY
+                )
+    each = f"trials of {seconds[1] / trials:.1f} s"
+    row(f"2 workers against 1, {each}", f"{seconds[1] / seconds[2]:.2f}x")
+    row(f"driver CPU per trial, {small[0]:,} small trials", f"{1000 * small[2] / small[0]:.2f} ms")
+
+    with (
+        connect(None, SIMULATED),
+        patch.object(scheduler, "job", ray.remote(max_retries=0)(sleeping_job)),
+    ):
+        train(friedman, splits=8, trials=60)
+        many = {"suite": "m3-monthly", "count": 1000}
+        for title, (trials, wall, _) in {
+            "one dataset": train(friedman, trials=200),
+            "1,000 datasets": train(many, splits=1, trials=2),
+        }.items():
+            row(
+                f"use of {SIMULATED} simulated workers, {title}", f"{trials / SIMULATED / wall:.0%}"
+            )
+
+
+if __name__ == "__main__":
+    main()
