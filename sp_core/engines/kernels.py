@@ -50,6 +50,7 @@ def _forward(
     theta: Array,
     k: Any,
     tile: Array,
+    ahead: Array,
     rows: int,
     buffers: Any,
     close: Any,
@@ -59,7 +60,7 @@ def _forward(
     sums, values, missing, target, weight, totals = buffers
     columns, vectors = len(tile), neurons * count
     first_output = (vectors + 1) * columns
-    project(sums, theta, tile, vectors + skip, columns, rows)
+    project(sums, theta, tile, ahead, vectors + skip, columns, rows)
     before, shift = target, theta[first_output - 1]
     if skip:
         subtract(missing, target, sums[vectors], rows)
@@ -92,7 +93,9 @@ def forward(
     for t in range(len(tiles)):
         at, row = t % len(sums), missing[t]
         buffers = (sums[at], values[at], row, row, row, values[at, -1])
-        _forward(neuron, shape, theta, f32(k), tiles[t], _rows(shape, t), buffers, np.int64(0))
+        _forward(
+            neuron, shape, theta, f32(k), tiles[t], tiles[t], _rows(shape, t), buffers, np.int64(0)
+        )
 
 
 @inlined  # type: ignore[untyped-decorator]
@@ -118,14 +121,17 @@ def _gradient(
     for at in range(size + 2):
         for lane in range(LANES):
             partial[at, lane] = 0
-    for t in range(len(tiles)):
+    last = len(tiles) - 1
+    for t in range(last + 1):
         rows = _rows(shape, t)
         buffers = (sums, values, missing, target[t], weight[t], partial[size - 1])
-        _forward(neuron, shape, theta, k, tiles[t], rows, buffers, np.int64(1))
+        _forward(
+            neuron, shape, theta, k, tiles[t], tiles[t + (t < last)], rows, buffers, np.int64(1)
+        )
         for i in range(neurons - 1):
             chain(sums[i * count], values[i], missing, partial[first_output + i], count, rows)
         correlate(partial, sums, tiles[t], vectors + skip, columns, rows)
-        if t % _FLUSH == 0 or t == len(tiles) - 1:
+        if (last - t) % _FLUSH == 0:
             for lane in range(LANES):
                 squares += partial[size + 1, lane]
                 partial[size + 1, lane] = 0

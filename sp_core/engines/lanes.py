@@ -23,9 +23,7 @@ from numba.extending import intrinsic
 from sp_core.formula import Formula
 
 LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_INDEX = ir.IntType(64)
+_INDEX, _INT32 = ir.IntType(64), ir.IntType(32)
 
 
 class Value:
@@ -39,7 +37,7 @@ class Value:
         if isinstance(other, Value):
             return other
         kind = self.code.type
-        return Value(self.builder, kind(other if kind == _INDEX else [float(other)] * LANES))
+        return Value(self.builder, kind(other if kind == _INDEX else [float(other)] * kind.count))
 
     def _emit(self, name: str, other: Value | float) -> Value:
         operands = self.code, self.like(other).code
@@ -73,25 +71,40 @@ class Value:
 
     def call(self, name: str) -> Value:
         """One of LLVM's functions of a vector."""
-        kind, symbol = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.{name}.v{LANES}f32"
+        vector = self.code.type
+        kind, symbol = ir.FunctionType(vector, [vector]), f"llvm.{name}.v{vector.count}f32"
         function = cgutils.get_or_insert_function(self.builder.module, kind, symbol)
         return Value(self.builder, self.builder.call(function, [self.code]))
+
+    def pick(self, lanes: Sequence[int]) -> Value:
+        """The vector of these lanes."""
+        mask = ir.VectorType(_INT32, len(lanes))(list(lanes))
+        return Value(self.builder, self.builder.shuffle_vector(self.code, self.code, mask))
+
+    def fold(self) -> Value:
+        """A long vector's runs of LANES numbers, added up."""
+        runs = [self.pick(range(at, at + LANES)) for at in range(0, self.code.type.count, LANES)]
+        return sum(runs[1:], runs[0])
 
 
 class Memory:
     """Contiguous float32 numbers. `memory[at]` is the vector that starts at index `at`."""
 
-    def __init__(self, builder: Any, start: Any) -> None:
-        self.builder, self.start = builder, start
+    def __init__(self, builder: Any, start: Any, length: int = LANES) -> None:
+        self.builder, self.start, self.length = builder, start, length
+
+    def in_vectors_of(self, length: int) -> Memory:
+        return Memory(self.builder, self.start, length)
 
     def _address(self, at: Value | int) -> Any:
         return self.builder.gep(self.start, [at.code if isinstance(at, Value) else _INDEX(at)])
 
     def __add__(self, at: Value | int) -> Memory:
-        return Memory(self.builder, self._address(at))
+        return Memory(self.builder, self._address(at), self.length)
 
     def _vector(self, at: Value | int) -> Any:
-        return self.builder.bitcast(self._address(at), _FLOATS.as_pointer())
+        kind = ir.VectorType(ir.FloatType(), self.length)
+        return self.builder.bitcast(self._address(at), kind.as_pointer())
 
     def __getitem__(self, at: Value | int) -> Value:
         return Value(self.builder, self.builder.load(self._vector(at), align=4))
@@ -102,6 +115,13 @@ class Memory:
     def spread(self, at: Value | int) -> Value:
         """The number at an index, in every lane."""
         return _spread(self.builder, self.builder.load(self._address(at)))
+
+    def prefetch(self, at: Value | int) -> None:
+        """Start bringing the cache line at an index from main memory."""
+        address = self._address(at)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(function, [address, _INT32(0), _INT32(2), _INT32(1)])
 
 
 class Total:
@@ -120,8 +140,8 @@ class Total:
 
 
 def _spread(builder: Any, number: Any) -> Value:
-    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
-    return Value(builder, builder.shuffle_vector(first, first, _INTEGERS([0] * LANES)))
+    empty = ir.VectorType(ir.FloatType(), LANES)(ir.Undefined)
+    return Value(builder, builder.insert_element(empty, number, _INT32(0))).pick([0] * LANES)
 
 
 def loop(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
@@ -186,8 +206,9 @@ def _exp2(x: Value, limit: float) -> Value:
     fraction, series = x - (rounded - _ROUNDER), x.like(_POWER_OF_TWO[0])
     for coefficient in _POWER_OF_TWO[1:]:
         series = series * fraction + coefficient
-    exponent = builder.shl(builder.bitcast(rounded.code, _INTEGERS), _INTEGERS([23] * LANES))
-    return series * Value(builder, builder.bitcast(exponent, _FLOATS))
+    integers = ir.VectorType(_INT32, x.code.type.count)
+    exponent = builder.shl(builder.bitcast(rounded.code, integers), integers([23] * integers.count))
+    return series * Value(builder, builder.bitcast(exponent, x.code.type))
 
 
 def _sigmoid(x: Value, gain: float = 1) -> Value:
