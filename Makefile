@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo lint test test-cluster bench
+.PHONY: install demo lint test test-cluster test-wheel bench
 
 install: .venv/installed
 
@@ -26,6 +26,9 @@ test: install
 
 test-cluster: install
 	$(BIN)/pytest -m cluster
+
+test-wheel: install
+	$(BIN)/pytest -m wheel tests/test_wheel.py
 
 bench: install
 	$(PIP) --editable '.[bench]'
