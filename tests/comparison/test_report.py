@@ -111,6 +111,9 @@ def test_a_browser_opens_the_report_alone_with_no_error_and_no_request(hostile, 
         assert names.all_inner_texts() == HOSTILE[::-1]
         table.get_by_role("button", name="sp / relu").click()
         assert names.all_inner_texts() == HOSTILE
+        page.locator("#errors-table input").fill("=1+")
+        shown = page.locator("#errors-table td:first-child:visible").all_inner_texts()
+        assert shown == ["=1+1"] * 5
         browser.close()
     assert not complaints
     assert [url for url in requests if not url.startswith("data:")] == [address]
@@ -167,6 +170,14 @@ def test_a_rerun_repairs_every_file_with_the_same_bytes(simulate, tmp_path):
     (tmp_path / "figures/curves.png").write_bytes(b"")
     publish([study], tmp_path)
     assert contents() == whole
+
+
+def test_the_main_figure_averages_only_datasets_that_have_the_same_models(simulate, tmp_path):
+    studies = [simulate(["a"], trials=1), simulate(["b", "c"], ["relu", "glu"], trials=1)]
+    publish(studies, tmp_path)
+    drawn = set(ElementTree.parse(tmp_path / "figures/curves.svg").getroot().itertext())
+    assert {"Geometric mean over 2 datasets", "relu", "glu"} <= drawn
+    assert "sp" not in drawn
 
 
 def test_the_papers_study_gets_its_claims_and_plots(simulate, tmp_path):

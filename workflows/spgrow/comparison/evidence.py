@@ -98,6 +98,7 @@ class Reach(Record):
     cost: Cost
     error: Literal["train", "test"]
     level: float | None  # as a share of the naive MSE; None where it differs between runs
+    target: bool  # whether the level was given, not derived from the models' errors
     needs: Bounds
     against_needs: Bounds
     ratio: Bounds

@@ -1,9 +1,5 @@
-"""Which settings mattered to the searches, by Optuna's PED-ANOVA."""
+"""Which settings were searched, and how much each mattered."""
 
-import warnings
-from collections import defaultdict
-
-import numpy as np
 import polars as pl
 
 from spgrow.comparison.pool import Pool
@@ -39,27 +35,12 @@ def importances(pool: Pool) -> dict[str, dict[str, float]]:
         most = max(_MOST_SEARCHES // len(models), 4)
         if own.height:
             sample = own.gather_every(max(own["dataset"].n_unique() // most, 1)).head(most)
-            found[model] = _mean_importances(pool, sample)
+            found[model] = _mean(pool, sample)
     return found
 
 
-def _mean_importances(pool: Pool, searches: pl.DataFrame) -> dict[str, float]:
-    import optuna.importance  # half a second, which a study of few trials is spared
+def _mean(pool: Pool, searches: pl.DataFrame) -> dict[str, float]:
+    from spgrow.search.importance import mean_importances  # slow, so a tiny study is spared it
 
-    # A quarter rather than Optuna's tenth: that would be two or three trials of a usual search.
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
-    shares = defaultdict(list)
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        for study, *key in searches.select(
-            "study", "own_dataset", "split", "own_model"
-        ).iter_rows():
-            search = pool.studies[study].optuna_study(*key)
-            with warnings.catch_warnings(action="ignore"):
-                found = optuna.importance.get_param_importances(search, evaluator=evaluator)
-            for name, share in found.items():
-                shares[name].append(share)
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-    return {name: float(np.mean(values)) for name, values in shares.items()}
+    keys = searches.select("study", "own_dataset", "split", "own_model").iter_rows()
+    return mean_importances(pool.studies[study].optuna_study(*key) for study, *key in keys)

@@ -63,7 +63,11 @@ def _claims(dataset: str, pool: Pool) -> list[tuple[str, str, str]]:
         (
             f"The naive forecast has an MSE of {stated}.",
             f"Its {ERROR_WORDS[pool.error]} MSE is {number(naive)}."
-            + ("" if same else " The paper's levels are therefore taken as shares of it."),
+            + (
+                ""
+                if same
+                else " The paper gives no units, so its levels are taken as shares of it."
+            ),
             "supported" if same else "not reproduced",
         )
     ]

@@ -41,6 +41,7 @@ def reach(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> l
 def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> pl.DataFrame:
     """For each run: the level, whether it was `reached`, and the size there or at the run's end."""
     paired = pl.col("model").is_in(pair)
+    given = pl.coalesce(level, "target_ratio")
     levels = (
         pool.scores.lazy()
         .filter(paired)
@@ -50,7 +51,7 @@ def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> p
         .agg(common=pl.max(error) * SLACK, models=pl.len())
         .filter(models=2)
         .join(pool.datasets.lazy().select("dataset", "target_ratio"), on="dataset")
-        .select("dataset", "split", level=pl.coalesce(level, "target_ratio", "common"))
+        .select("dataset", "split", level=pl.coalesce(given, "common"), target=given.is_not_null())
     )
     passed = pl.col(error) <= pl.col("level")
     if error == "test":  # only a width that validation would have picked by then counts
@@ -61,7 +62,7 @@ def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> p
         .filter(paired)
         .join(levels, on=["dataset", "split"], maintain_order="left")
         .group_by(RUN)
-        .agg(pl.col(_COSTS).get(stage), pl.first("level"), reached=passed.any())
+        .agg(pl.col(_COSTS).get(stage), pl.first("level", "target"), reached=passed.any())
         .sort(RUN)
         .collect()
     )
@@ -109,6 +110,7 @@ def _summary(
         cost=cost,
         error=error,
         level=runs["level"][0] if runs["level"].n_unique() == 1 else None,
+        target=runs["target"].all(),
         needs=bounds(*np.median(model, axis=0)),
         against_needs=bounds(*np.median(against, axis=0)),
         ratio=bounds(*ratio(np.arange(count)[None])[0]),

@@ -38,7 +38,7 @@ def standings(pool: Pool, errors: pl.DataFrame) -> list[Standing]:
     )
     ranks = (
         ranked(pool, errors)
-        .with_columns(mean_rank=pl.col(pool.error).rank().over("dataset"))
+        .with_columns(mean_rank=pl.col(pool.error).round_sig_figs(10).rank().over("dataset"))
         .group_by("model")
         .agg(pl.mean("mean_rank"))
     )

@@ -114,7 +114,7 @@ def _reach(finding: Finding) -> Table:
                 each.dataset or "median of all",
                 *(ERROR_WORDS[each.error], each.level, each.model, each.cost),
                 *map(bounded, (each.needs, each.against_needs, each.ratio)),
-                each.interval and bounded(each.interval),
+                bounded(each.interval) if each.interval else None,
                 f"{each.never} of {each.runs}",
                 f"{each.against_never} of {each.against_runs}",
             ]

@@ -106,12 +106,20 @@ def _reach(finding: Finding) -> list[str]:
     order = [finding.leader, *(each.against for each in rivals(finding, "neurons"))]
     model = next((label for label in order if label != finding.reference), None)
     own = [each for each in finding.reach if (each.model, each.error) == (model, finding.error)]
+    if len(own) > 2:  # a sentence for each dataset is too long, unless they state targets
+        own = [each for each in own if each.target]
     lines = []
     for neurons, parameters in zip(own[::2], own[1::2], strict=True):
         error = f"{ERROR_WORDS[neurons.error]} error"
-        level = f"{number(neurons.level)} of the naive" if neurons.level else "the same"
+        level = (
+            f"{number(neurons.level)} of the naive"
+            if neurons.target and neurons.level
+            else "the same"
+        )
         start = f"{neurons.dataset}: to" if neurons.dataset else "To"
-        needs = f"{neurons.against} needs {times(neurons)} and {times(parameters)} of {model}"
+        needs = (
+            f"{neurons.against} needs {times(neurons)} and {times(parameters)} that {model} does"
+        )
         if bounded(neurons.ratio) == "unknown":
             needs = "most runs of both models need more neurons than they were given"
         lines.append(f"{start} reach {level} {error}, {needs}.")

@@ -68,7 +68,6 @@ def find(name: str, pool: Pool) -> Finding:
         for baseline in pool.baselines
         for each in compare(pool, [(model, baseline) for model in models], "neurons")
     ]
-    beatable = {each.against for each in baselines if math.log(each.ratio) < -TIE}
     complete = ranked(pool, errors)["dataset"].n_unique()
     finding = Finding(
         name=name,
@@ -80,11 +79,7 @@ def find(name: str, pool: Pool) -> Finding:
         reference=pool.reference,
         equal_caps=pool.sources.n_unique(["dataset", "max_neurons"]) == pool.datasets.height,
         leader=leader,
-        unbeaten_baselines=[
-            baseline
-            for baseline in dict.fromkeys(each.against for each in baselines)
-            if baseline not in beatable
-        ],
+        unbeaten_baselines=_unbeaten(baselines),
         datasets_lost_to_baselines=lost_to_baselines(pool, errors),
         standings=standings(pool, errors),
         comparisons=comparisons,
@@ -111,3 +106,11 @@ def _lead(model: str, comparisons: Sequence[Comparison]) -> tuple[int, float]:
     """How many models `model` is ahead of, and by how much in all."""
     ratios = [c.seen_from(model).ratio for c in comparisons if model in (c.model, c.against)]
     return sum(ratio < 1 for ratio in ratios), -sum(map(math.log, ratios))
+
+
+def _unbeaten(baselines: Sequence[Comparison]) -> list[str]:
+    """The baselines that no model is ahead of, among those that most of the datasets have."""
+    most = max((each.datasets for each in baselines), default=0)
+    common = dict.fromkeys(each.against for each in baselines if 2 * each.datasets > most)
+    beaten = {each.against for each in baselines if math.log(each.ratio) < -TIE}
+    return [baseline for baseline in common if baseline not in beaten]

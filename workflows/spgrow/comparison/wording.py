@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from statistics import NormalDist
 
 from spgrow.comparison.evidence import COST_WORDS, Bounds, Comparison, Cost, Finding, Reach
-from spgrow.comparison.inference import TIE, datasets_needed
+from spgrow.comparison.inference import ALPHA, TIE, datasets_needed
 from spgrow.comparison.pool import ERROR_WORDS, Pool
 
 
@@ -50,9 +51,15 @@ def interval(low: float | None, high: float | None) -> str:
 def times(reach: Reach) -> str:
     """Such as '3.10 times the neurons (95% interval 2.50 to 4)'."""
     spread = f" (95% interval {bounded(reach.interval)})" if reach.interval else ""
-    if bounded(reach.ratio) == "unknown":
+    ratio = bounded(reach.ratio)
+    if ratio == "unknown":
         return f"an unknown multiple of the {reach.cost}"
-    return f"{bounded(reach.ratio)} times the {reach.cost}{spread}"
+    for after, before in ((" or more", "at least"), (" or less", "at most")):
+        if ratio.endswith(after):
+            ratio = f"{before} {ratio.removesuffix(after)}"
+    if ratio == "1":
+        return f"just the {reach.cost}{spread}"
+    return f"{ratio} times the {reach.cost}{spread}"
 
 
 def sentence(finding: Finding) -> str:
@@ -61,7 +68,7 @@ def sentence(finding: Finding) -> str:
         failed = sum(each.failed_searches for each in finding.standings)
         cause = f"{count(failed, 'search', 'searches')} failed and none succeeded"
         return f"No verdict: {cause if failed else 'no search has finished'}."
-    error = f"{ERROR_WORDS[finding.error]} error"
+    error = f" in {ERROR_WORDS[finding.error]} error"
     lost, clauses = finding.datasets_lost_to_baselines, []
     somewhere = f"no network beats the best baseline on {lost:,} of {finding.datasets:,} datasets"
     if finding.unbeaten_baselines:
@@ -70,14 +77,14 @@ def sentence(finding: Finding) -> str:
         clauses.append(somewhere.capitalize())
     leads = bool(clauses)
     if leads:
-        clauses[0] += f" in {error}"
-    contest = _contest(finding, error)
+        clauses[0] += error
+    contest = _contest(finding, "" if leads else error)
     between = "it is " * contest.startswith("inconclusive") * (finding.winner is None)
     clauses.append(f"among the networks {between}{contest}" if leads else contest)
     if lost and not leads:
         clauses.append(somewhere)
     clauses += [
-        f"{each.model} failed in {count(each.failed_searches, 'search', 'searches')}, left out here"
+        f"{each.model} failed in {count(each.failed_searches, 'search', 'searches')}, left out"
         for each in finding.standings
         if each.failed_searches
     ]
@@ -125,9 +132,10 @@ def notes(every: Sequence[Pool], overall: Finding) -> list[str]:
     ]
     ahead = [c for c in overall.baselines if c.model == overall.leader and math.log(c.ratio) < -TIE]
     if unsure := [each.against for each in ahead if each.better != overall.leader]:
-        found.append(
-            f"The lead of {overall.leader} over the {listed(unsure, 'or')} baseline is not significant."
-        )
+        baselines = f"the {listed(unsure, 'or')} baseline"
+        found.append(f"The lead of {overall.leader} over {baselines} is not significant.")
+    if len({each.datasets for each in overall.standings if not each.baseline} - {0}) > 1:
+        found.append("The models' means cover different datasets. Their ratios use common ones.")
     if not overall.equal_caps:
         found.append("The models differ in max_neurons: for 'equal neurons' read 'their own caps'.")
     if overall.goal == "fit":
@@ -136,24 +144,25 @@ def notes(every: Sequence[Pool], overall: Finding) -> list[str]:
 
 
 def _contest(finding: Finding, error: str) -> str:
+    """`error` is such as " in training error", or empty where the sentence has said it."""
     others, leader = rivals(finding, "neurons"), finding.leader
     if not others:
-        ratios = [f"{number(c.ratio)} times the {c.against}" for c in finding.baselines]
+        ratios = [f"{number(c.ratio)} times the {c.against} MSE" for c in finding.baselines]
         alone = sum(not each.baseline and each.datasets > 0 for each in finding.standings) == 1
         if alone:
-            return f"there is no second model to compare: {leader} has {listed(ratios)} {error}"
-        return f"inconclusive in {error}: no two models have results on the same split"
+            return f"there is no second model to compare{error}: {leader} has {listed(ratios)}"
+        return f"inconclusive{error}: no two models have results on the same split"
     if finding.winner:
         closest = others[0]
         whom = closest.against if len(others) == 1 else f"all {len(others)} other models"
         ratio = _ratio(closest) + ", the closest" * (len(others) > 1)
         figures = f"with {ratio} ({_support(closest)})"
-        return f"{leader} beats {whom} in {error}{_scope(closest)}, {figures},{_costs(finding)}"
+        return f"{leader} beats {whom}{error}{_scope(closest)}, {figures},{_costs(finding)}"
     undecided = [each for each in others if each.better != leader]
     if not undecided:
-        return f"inconclusive in {error}: {leader} has no split in common with some models"
+        return f"inconclusive{error}: {leader} has no split in common with some models"
     closest = undecided[0]
-    text = f"inconclusive in {error}{_scope(closest)}: {leader} has {_ratio(closest)}"
+    text = f"inconclusive{error}{_scope(closest)}: {leader} has {_ratio(closest)}"
     text += f" ({support})" if (support := _support(closest)) else ""
     if beaten := [each.against for each in others if each.better == leader]:
         text += f", though it beats {listed(beaten)}"
@@ -185,6 +194,8 @@ def _support(each: Comparison) -> str:
     if each.datasets > 1:
         record = count(each.wins, "win"), count(each.ties, "tie")
         parts.append(", ".join([*record, count(each.losses, "loss", "losses")]))
+    if parts and each.better is None:  # the interval alone may look decisive
+        parts.append(f"p = {each.p_holm:.2g}")
     return "; ".join(parts)
 
 
@@ -207,17 +218,19 @@ def _advice(finding: Finding, each: Comparison) -> str:
     replicates = "seeds and trials" if finding.goal == "fit" else "splits"
     if each.low is None or each.high is None:
         return f"a test needs more {'seeds' if finding.goal == 'fit' else 'splits'}"
-    if max(-math.log(each.low), math.log(each.high)) < 2 * TIE:
+    narrow = max(-math.log(each.low), math.log(each.high)) < 2 * TIE
+    if narrow or each.p_holm <= ALPHA:  # significant, so it is the size of the gap that falls short
         return "they are equal in practice"
+    pairs = sum(c.cost == "neurons" for c in finding.comparisons)
     if each.test == "wilcoxon":
-        # The interval narrows with the square root of the number of datasets, and must be about
-        # 0.7 of the gap for a test to find it four times in five.
-        half = math.log(each.high / each.low) / 2
-        factor = (half / (0.7 * max(abs(math.log(each.ratio)), TIE))) ** 2
-        if 1.2 < factor < 20:
-            return f"about {float(f'{factor * each.datasets:.2g}'):,.0f} datasets might settle it"
+        # The test's z grows with the square root of the number of datasets. Aim at 80% power.
+        z = NormalDist().inv_cdf
+        wanted, found = z(1 - ALPHA / 2 / pairs) + z(0.8), z(1 - max(each.p, 1e-12) / 2)
+        if wanted / 4 < found < wanted:
+            enough = float(f"{each.datasets * (wanted / found) ** 2:.2g}")
+            return f"about {enough:,.0f} datasets might settle it"
         return "the gap varies too much between datasets, so look at each, or add many more"
-    needed = datasets_needed(sum(c.cost == "neurons" for c in finding.comparisons))
+    needed = datasets_needed(pairs)
     suite = f"a suite of at least {needed} datasets"
     if each.wins and each.losses:
         return f"the datasets disagree, so look at each, or run {suite}"

@@ -20,6 +20,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.typing import LineStyleType
 
 from spgrow.comparison.pool import Pool
 from spgrow.comparison.wording import printable
@@ -37,7 +38,7 @@ _FORMATS: dict[str, dict[str, Any]] = {  # without dates, so that a rerun writes
 @contextmanager
 def style() -> Iterator[None]:
     """Our own settings, whatever the user's matplotlibrc says."""
-    ours = {
+    ours: dict[Any, Any] = {
         "text.parse_math": False,  # a name with two dollar signs is not a formula
         "font.size": 9,
         "font.family": ["DejaVu Sans", "sans-serif"],
@@ -70,7 +71,7 @@ def label(name: str, most: int = 32) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 
-def key(colour: str, line: str = "-") -> Artist:
+def key(colour: str, line: LineStyleType = "-") -> Artist:
     return Line2D([], [], color=colour, linestyle=line, linewidth=2 if line == "-" else 1.2)
 
 
@@ -91,8 +92,8 @@ def panels(
     columns = min(columns, count)
     rows, (wide, high) = math.ceil(count / columns), size
     width = max(left + columns * (wide + 0.75) - 0.5, 5.0)
-    longest = max((len(label(name)) for name in legend), default=0)
-    abreast = max(1, min(len(legend), int(width / (0.6 + 0.07 * longest))))
+    entries = sorted((0.6 + 0.07 * len(label(name)) for name in legend), reverse=True)  # inches
+    abreast = max(1, int((np.cumsum(entries) < width).sum()))
     above = 0.32 * bool(title)
     top = above + 0.2 * math.ceil(len(legend) / abreast) + 0.45
     height = top + rows * (high + 0.85) - 0.3

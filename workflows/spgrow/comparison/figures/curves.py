@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import LineStyleType
 
 from spgrow.comparison.costs import RUN
 from spgrow.comparison.figures.canvas import GREY, colours, key, keys, logarithmic, panels
@@ -11,7 +12,7 @@ from spgrow.comparison.pool import ERROR_WORDS, Error, Pool, geometric_mean
 
 _WIDTHS = 24
 _QUARTILES = {"low": 0.25, "mid": 0.5, "high": 0.75}
-_LINES = {"naive": ":", "linear": "--", "seasonal-naive": "-."}
+_LINES: dict[str, LineStyleType] = {"naive": ":", "linear": "--", "seasonal-naive": "-."}
 _CEILING = 30  # times the naive MSE: an error above it would flatten the rest of the panel
 
 
@@ -20,7 +21,7 @@ def bands(pool: Pool) -> pl.DataFrame:
 
     Schedules differ between runs, so each run is interpolated on the grid. It starts from the
     naive error at no neurons, and stays at its last error once it has stopped growing. A point
-    is `measured` once half of the runs have had their first stage.
+    is `measured` once most of the runs have had their first stage.
     """
     curves = pool.winner_curves.with_columns(run=pl.struct(RUN).rle_id())
     runs = (
@@ -59,7 +60,7 @@ def bands(pool: Pool) -> pl.DataFrame:
                 for error in pool.errors
                 for name, share in _QUARTILES.items()
             ),
-            measured=(pl.col("point") >= pl.col("start")).mean() >= 0.5,
+            measured=(pl.col("point") >= pl.col("start")).mean() > 0.5,
             parameters=pl.median("each") * pl.first("neurons"),
         )
     )

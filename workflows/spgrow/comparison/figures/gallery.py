@@ -113,7 +113,7 @@ def _paper(every: Sequence[Pool]) -> Iterator[tuple[str, str, Figure | None]]:
 
 
 def _scored(pool: Pool, leader: str) -> list[str]:
-    """The datasets that have the most models, from where the leader gains most to least.
+    """The datasets that share the most models, from where the leader gains most to least.
 
     A mean over datasets that some models lack would compare them on different data.
     """
@@ -121,7 +121,9 @@ def _scored(pool: Pool, leader: str) -> list[str]:
     errors = errors.filter(errors["model"].is_in(pool.models))
     error = pl.col(pool.error).log()
     table = errors.group_by("dataset", maintain_order=True).agg(
-        models=pl.len(), gain=error.filter(pl.col("model") == leader).mean() - error.mean()
+        models=pl.col("model").sort().str.join("\n"),
+        count=pl.len(),
+        gain=error.filter(pl.col("model") == leader).mean() - error.mean(),
     )
-    fullest = table.filter(pl.col("models") == pl.max("models"))
-    return fullest.sort("gain", maintain_order=True)["dataset"].to_list()
+    fullest = table.sort("count", pl.len().over("models"), "models")["models"][-1]
+    return table.filter(models=fullest).sort("gain", maintain_order=True)["dataset"].to_list()

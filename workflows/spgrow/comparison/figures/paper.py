@@ -40,8 +40,9 @@ def neuron() -> Figure:
 
 def series(names: Mapping[str, str]) -> Figure | None:
     """None where the series cannot be had: stored results hold no rows."""
+    source = Source.model_validate({"suite": "paper", "names": list(names)})
     try:
-        datasets = load([Source(suite="paper", names=list(names))], Path()).datasets
+        datasets = load([source], Path()).datasets
     except SpgrowError:
         return None
     figure, axes = panels(len(datasets), {}, size=(4, 2.2))

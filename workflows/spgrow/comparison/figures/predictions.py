@@ -11,7 +11,9 @@ from spgrow.comparison.pool import Pool
 
 def predictions(pool: Pool, datasets: Sequence[str], models: Sequence[str]) -> Figure | None:
     points = pool.predictions.filter(
-        pl.col("dataset").is_in(datasets), pl.col("model").is_in(models)
+        pl.col("prediction").is_finite(),
+        pl.col("dataset").is_in(datasets),
+        pl.col("model").is_in(models),
     )
     datasets = [name for name in datasets if name in points["dataset"]]
     if not datasets:

@@ -19,7 +19,7 @@ def ratios(pool: Pool) -> Figure | None:
     others = [model for model in pool.models if model != pool.reference]
     found = {model: gaps(pool, (model, pool.reference), "neurons") for model in others}
     found = {model: each for model, each in found.items() if each[0]}
-    order = {}
+    order: dict[str, None] = {}
     for names, each in found.values():
         order |= {names[at]: None for at in np.argsort(each.mean)}
     if len(order) < 2:
@@ -27,7 +27,7 @@ def ratios(pool: Pool) -> Figure | None:
     colour, few = colours(pool), len(order) * len(found) <= _MOST_MARKS
     figure, (panel,) = panels(
         1,
-        keys(colour, list(found)),
+        keys(colour, [*found, pool.reference]),
         size=(5.2, max(1.0, len(order) * (0.14 + 0.1 * len(found))) if few else 2.8),
         left=0.4 + 0.075 * max(len(label(name)) for name in order) if few else 0.75,
     )
