@@ -36,7 +36,9 @@ def test_the_examples_work(page, tmp_path):
         if named := re.match(r"# (\w+\.py)\n", code):  # a file that the page tells one to save
             (tmp_path / named[1]).write_text(code, encoding="utf-8")
     if code := "\n".join(blocks(page, "python")):
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | QUIET, check=True)
+        subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | QUIET, check=True
+        )
     for text in blocks(page, "toml"):
         assert spec.from_keys({"name": "example", **tomllib.loads(text)}, tmp_path).data
 

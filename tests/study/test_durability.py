@@ -44,7 +44,7 @@ def home(lab, tmp_path_factory):
 def unbroken(lab, home):
     """Two studies start at once in one --out, and a second driver tries to join the first."""
     drivers = [lab.start(*RUN, cwd=home), lab.start(*RUN, "--name", "b", "--trials", 2, cwd=home)]
-    lab.wait((home / "runs/study/store.db").exists)
+    lab.wait((home / "runs/study/tracking.json").exists)
     drivers[0].suspend()
     try:
         assert "already running" in lab.command(*RUN, cwd=home, status=1)[1]

@@ -1,6 +1,9 @@
 """Whole studies through the Python API, on one real Ray."""
 
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -116,6 +119,17 @@ def test_a_newer_format_is_refused_untouched(run, tmp_path):
     assert store.read_bytes() == before
 
 
+def test_a_store_opens_after_a_kill_in_the_middle_of_a_write(small, lab, tmp_path):
+    copy = shutil.copytree(small.folder, tmp_path / "copy")
+    code = (
+        "import os, sqlite3; db = sqlite3.connect('store.db'); db.execute('PRAGMA cache_size = 1');"
+        "db.execute('UPDATE trials SET curve = zeroblob(9000)'); os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=copy, check=True)
+    assert (copy / "store.db-journal").exists()
+    lab.assert_same(spgrow.load(copy), small)
+
+
 def test_diverging_trials_fail_and_the_study_goes_on(run):
     results = run(search={"steps": 20, "learning_rate": [0.03, 1e30]}, models=["sp"], splits=1)
     failed = results.trials.filter(state="failed")
@@ -152,7 +166,7 @@ def test_a_stage_that_outruns_the_time_limit_fails_alone(run):
 
 
 def test_the_goal_of_fitting_uses_every_row_and_no_test(run):
-    results = run(goal="fit", trials=2)
+    results = run(goal="fit", trials=np.int64(2), models=("relu", "sp"), trial_seconds=None)
     assert results.datasets["splits"].to_list() == [1]
     assert results.scores["test_mse"].is_null().all()
     assert results.scores.filter(model="sp")["neurons"].to_list() == [4, 4]

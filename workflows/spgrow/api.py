@@ -1,5 +1,6 @@
 """Running a study from Python."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,8 +38,9 @@ def run(
         quiet: Show no progress and no verdict.
         keys: Any top-level key of a study file, and for one table any key of `[[data]]`.
     """
+    keys = _as_in_a_file({**study, **keys} if isinstance(study, Mapping) else keys)
     if isinstance(study, Mapping):
-        checked = spec.from_keys({"name": "study", **study, **keys}, Path())
+        checked = spec.from_keys({"name": "study", **keys}, Path())
     elif isinstance(study, str | os.PathLike):
         checked = spec.study_or_table(os.fspath(study), keys)
     else:
@@ -47,3 +49,9 @@ def run(
     display = Display(Console(quiet=quiet))
     launch = pipeline.Launch(Path(out), choose_uri(tracking_uri, Path(out)), workers, ray)
     return pipeline.run(checked, launch, display, frames)
+
+
+def _as_in_a_file(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Paths, tuples and NumPy's numbers in TOML's types. None leaves a key at its default."""
+    text = json.dumps(keys, default=lambda v: v.tolist() if hasattr(v, "tolist") else os.fspath(v))
+    return dict(json.loads(text, object_hook=lambda t: {k: t[k] for k in t if t[k] is not None}))

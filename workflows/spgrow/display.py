@@ -1,22 +1,26 @@
 """What a running study shows in the terminal."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from shlex import quote
+from typing import TYPE_CHECKING
 
 from rich import progress as bars
 from rich.console import Console
 
-from spgrow.comparison.terminal import show
-from spgrow.comparison.verdict import Verdict
 from spgrow.data.loading import Loaded
 from spgrow.results.progress import Progress, duration
 from spgrow.results.store import reading
-from spgrow.results.tables import Results
 from spgrow.tracking.destination import is_server, local_uri, without_secrets
 from spgrow.tracking.receipt import Receipt, waiting
+
+if TYPE_CHECKING:
+    from spgrow.comparison.evidence import Verdict
+    from spgrow.results.tables import Results
 
 _NOTES_SHOWN = 10
 _SECONDS_PER_LINE = 10  # where output is piped, a bar cannot be redrawn
@@ -52,6 +56,8 @@ class Display:
                 update(Receipt.read(folder).delivered)
 
     def outcome(self, results: Results, verdict: Verdict, tracking_uri: str) -> None:
+        from spgrow.comparison.terminal import show
+
         show(verdict, self._console)
         folder, receipt = results.folder, Receipt.read(results.folder)
         self._say(f"\nReport:  {folder / 'report.html'}")

@@ -1,29 +1,32 @@
 """A study from its file to its verdict."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spgrow.comparison.verdict import Verdict
 from spgrow.data.dataset import Dataset
 from spgrow.data.loading import load
 from spgrow.data.splits import Split, splits
 from spgrow.display import Display
 from spgrow.errors import SpgrowError
 from spgrow.names import file_name, seed_for
-from spgrow.results.files import write_files
 from spgrow.results.lock import locked
 from spgrow.results.progress import progress
 from spgrow.results.store import reading
-from spgrow.results.tables import Results
 from spgrow.results.writer import DatasetRow, Writer, writing
 from spgrow.spec import Study
 from spgrow.tracking.feed import feeding
 from spgrow.tracking.receipt import Receipt
+
+if TYPE_CHECKING:  # SciPy, Polars and Matplotlib are imported after the training, not before it
+    from spgrow.comparison.evidence import Verdict
+    from spgrow.results.tables import Results
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ def sync(folder: Path, tracking_uri: str, display: Display) -> None:
 def conclude(folders: Sequence[Path], into: Path) -> tuple[list[Results], Verdict]:
     """Make the tables, the saved models, the verdict and the report from the store."""
     from spgrow.comparison.report import publish
+    from spgrow.results.files import write_files
+    from spgrow.results.tables import Results
 
     results = [Results.read(folder) for folder in folders]
     if folders == [into]:

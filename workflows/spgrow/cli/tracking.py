@@ -18,7 +18,7 @@ def ui(
     ] = None,
 ) -> None:
     """Serve MLflow's UI on this machine, and print the link to each study."""
-    from spgrow.tracking.receipt import Receipt
+    from spgrow.results.store import meta, reading
     from spgrow.tracking.server import serving
 
     folders = stored_studies(study, out)
@@ -26,7 +26,9 @@ def ui(
     typer.echo("Starting MLflow's server. Ctrl-C stops it.")
     with suppress(KeyboardInterrupt), serving(folders[0].resolve().parent, port) as server:
         for folder in folders:
-            typer.echo(f"{folder.resolve().name}: {server.url}{Receipt.read(folder).page}")
+            with reading(folder) as db:
+                name = meta(db, "study")["name"]
+            typer.echo(f"{name}: {server.link(name) or 'not in this MLflow; see `spgrow sync`'}")
         raise SpgrowError(f"MLflow's server ended with status {server.process.wait()}.")
 
 

@@ -117,7 +117,12 @@ class Scheduler:
         while len(self._jobs) < wanted:
             if (search := next(searches, None) or self._open_next()) is None:
                 return
-            while len(self._jobs) < wanted and (numbers := search.claim(shares)):
+            # Slow trials gain nothing from sharing a job. Dealt out, they keep the workers on one
+            # split, whose folds they have ready.
+            slow = any(trial.seconds > _JOB_SECONDS for trial in search.trials.values())
+            while len(self._jobs) < wanted and (
+                numbers := search.claim(wanted if slow else shares)
+            ):
                 self._send(search, numbers)
 
     def _open_next(self) -> Search | None:

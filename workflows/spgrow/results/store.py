@@ -47,8 +47,10 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """A view of the store at one moment, even while a driver writes to it."""
     if not (folder / STORE).is_file():
         raise InputError(f"{folder} holds no study: it has no {STORE}.")
-    address = f"{(folder / STORE).absolute().as_uri()}?mode=ro"
+    # Not "ro", which cannot roll back what a killed writer left. A read-only file still opens.
+    address = f"{(folder / STORE).absolute().as_uri()}?mode=rw"
     with closing(sqlite3.connect(address, uri=True, timeout=60)) as db:
+        db.execute("PRAGMA query_only = ON")
         db.execute("BEGIN")
         try:
             version = db.execute("PRAGMA user_version").fetchone()[0]

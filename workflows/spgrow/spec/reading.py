@@ -106,6 +106,8 @@ def from_keys(keys: Mapping[str, Any], base: Path, text: str | None = None) -> S
         label: _space(label, plan, shared, tables.get(label, {}), base, neuron_sources)
         for label in plan.models
     }
+    if "gpus" not in keys and any(s["device"].startswith("cuda") for s in spaces.values()):
+        plan = plan.model_copy(update={"gpus": 1.0})  # or Ray might pick a node that has none
     if text is None:
         import tomli_w
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mlflow.entities import Dataset, DatasetInput
 
-from spgrow.names import file_name
+from spgrow.names import file_name, seed_for
 from spgrow.results.rows import TRIAL_COLUMNS, trial_from_row
 from spgrow.results.store import meta, reading
 from spgrow.spec import Study
@@ -27,7 +27,7 @@ class Delivery:
     """After any error, start a new one: it finds out what the last one got done."""
 
     def __init__(self, folder: Path, uri: str) -> None:
-        self._folder = folder
+        self._folder = folder = folder.resolve()
         with reading(folder) as db:
             self._study = study = Study.model_validate(meta(db, "study"))
             self._datasets = [
@@ -154,7 +154,10 @@ class Delivery:
         query = "SELECT (SELECT count(*) FROM trials), (SELECT count(*) FROM winners)"
         with reading(self._folder) as db:
             trials, winners = db.execute(query).fetchone()
-        return f"{self._experiment.study_id}-{self._basis}-{self._study.track}-{trials}-{winners}"
+        verdict = self._folder / "verdict.json"
+        reported = verdict.read_text(encoding="utf-8") if verdict.exists() else ""
+        state = self._experiment.study_id, self._basis, self._study.track, trials, winners, reported
+        return f"{seed_for(*state):08x}"
 
     def _is_complete(self) -> bool:
         """Listing a huge experiment takes minutes, which a study with nothing new is spared."""

@@ -18,7 +18,7 @@ def local_uri(out: Path) -> str:
 
 
 def sqlite_uri(path: Path) -> str:
-    return "sqlite:///" + re.sub(r"[%?]", lambda mark: quote(mark[0]), str(path.absolute()))
+    return "sqlite:///" + re.sub(r"[%?]", lambda mark: quote(mark[0]), str(path.resolve()))
 
 
 def is_server(uri: str) -> bool:

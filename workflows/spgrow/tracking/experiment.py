@@ -20,10 +20,7 @@ from spgrow.tracking.destination import (
     local_uri,
     sqlite_uri,
 )
-
-# MLflow chooses a run's id itself, so these tags are how a run is known again.
-STUDY_TAG, KEY_TAG, VERSION_TAG = "spgrow.study", "spgrow.key", "spgrow.version"
-PARENT_TAG = "mlflow.parentRunId"
+from spgrow.tracking.tags import KEY_TAG, PARENT_TAG, STUDY_TAG, VERSION_TAG
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ import time
 from collections.abc import Mapping
 
 from spgrow.names import file_name
-from spgrow.tracking.experiment import STUDY_TAG
+from spgrow.tracking.tags import STUDY_TAG, SUMMARY_TAG
 
 # Each view is a tag that MLflow loads whenever it creates a run.
 MOST_VIEWS = 20
 NOTE_TAG = "mlflow.note.content"
-SUMMARY_TAG = "spgrow.summary"
 ALL_RUNS = "all"
 
 
@@ -35,7 +34,6 @@ def view(study_id: str, dataset: str, goal: str) -> str:
     """The dataset's summary runs, with every model's curves overlaid."""
     metrics = ["train_mse"] if goal == "fit" else ["test_mse", "train_mse"]
     title = f"{dataset}: MSE by neurons (a step is a neuron)"
-    # A filter cannot quote every name, so it goes by the file name.
     only = f"tags.`{SUMMARY_TAG}` = '{file_name(dataset)}'"
     state = {
         "searchFilter": f"{only} AND tags.`{STUDY_TAG}` = '{study_id}'",

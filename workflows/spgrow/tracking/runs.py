@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from spgrow.names import file_name
 from spgrow.results.rows import from_blob, trials_of
 from spgrow.spec.space import as_text
-from spgrow.tracking.experiment import PARENT_TAG, Content, Heading
-from spgrow.tracking.pages import SUMMARY_TAG
+from spgrow.tracking.experiment import Content, Heading
+from spgrow.tracking.tags import PARENT_TAG, SUMMARY_TAG
 from spgrow.trial.records import WINNER_COLUMNS, SearchKey, Trial
 
 Point = tuple[str, int, float]

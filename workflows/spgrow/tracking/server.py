@@ -1,5 +1,6 @@
 """MLflow's UI, served on loopback."""
 
+import json
 import os
 import signal
 import socket
@@ -8,14 +9,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from urllib.parse import urlencode
 
 from spgrow.errors import InputError, SpgrowError
 from spgrow.tracking.destination import LOCAL_ARTIFACTS, LOCAL_STORE, local_uri
 from spgrow.tracking.environment import SERVER
+from spgrow.tracking.pages import page
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
@@ -23,8 +26,18 @@ _USUAL_PORT = 5000
 
 @dataclass(frozen=True)
 class Server:
-    url: str
+    port: int
     process: "subprocess.Popen[bytes]"
+
+    def link(self, study: str) -> str | None:
+        """The address of the study of that name, if this MLflow has it."""
+        query = urlencode({"experiment_name": study})
+        found = _get(self.port, f"/api/2.0/mlflow/experiments/get-by-name?{query}")
+        if found is None:
+            return None
+        return (
+            f"http://{_HOST}:{self.port}/{page(json.loads(found)['experiment']['experiment_id'])}"
+        )
 
 
 @contextmanager
@@ -54,7 +67,7 @@ def serving(out: Path, port: int | None) -> Iterator[Server]:
                     last_words = log.read()[-1000:].decode(errors="replace")
                     raise SpgrowError(f"MLflow's server did not start:\n{last_words}")
                 time.sleep(0.2)
-            yield Server(f"http://{_HOST}:{free}/", process)
+            yield Server(free, process)
         finally:
             if sys.platform == "win32":
                 process.terminate()
@@ -70,11 +83,13 @@ def _free(port: int) -> int | None:
 
 
 def answers(port: int) -> bool:
-    connection = HTTPConnection(_HOST, port, timeout=60)
-    try:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    except (OSError, HTTPException):
-        return False
-    finally:
-        connection.close()
+    return _get(port, "/health") is not None
+
+
+def _get(port: int, path: str) -> bytes | None:
+    """Not through urllib, which would send it to the user's proxy."""
+    with suppress(OSError, HTTPException), closing(HTTPConnection(_HOST, port, 60)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.read() if response.status == 200 else None
+    return None
