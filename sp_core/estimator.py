@@ -23,6 +23,7 @@ from sp_core.weights import Array, Weights
 # What "auto" means under refit = "all". Otherwise it is the paper's method, as in Settings.
 _AUTO = {"weight_decay": 1.0, "members": 4}
 _ENOUGH = 100  # validation rows; a small table is held out several times over to reach this many
+_MANY = 50_000  # rows from which prediction is worth compiling
 _CLEAR = 1.5  # standard errors by which a network must beat linear regression
 _CURVE = [("neurons", int), ("parameters", int), ("train_mse", float), ("val_mse", float)]
 
@@ -131,7 +132,11 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if neurons is not None and neurons not in self.networks_:
             raise ValueError(f"neurons must be one of {list(self.networks_)}, not {neurons!r}")
         network = self.network_ if neurons is None else self.networks_[neurons]
-        return network.predict(validate_data(self, X, reset=False))
+        # scikit-learn's checks take longer than predicting a few rows, so a plain array skips them.
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (network.inputs,)
+        plain = plain and not hasattr(self, "feature_names_in_") and bool(np.isfinite(np.sum(X)))
+        x: Any = X if plain else validate_data(self, X, reset=False)
+        return network.predict(x, compiled=len(x) >= _MANY)
 
     def staged_predict(self, X: ArrayLike) -> Iterator[Array]:
         """The prediction at each width in turn."""

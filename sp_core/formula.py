@@ -9,7 +9,7 @@ from typing import Any
 
 # Each operation and its number of operands. The names are torch's. Stored networks use them.
 OPERATIONS = {
-    **dict.fromkeys(("sigmoid", "tanh", "exp", "log", "sqrt", "abs", "sin", "cos"), 1),
+    **dict.fromkeys(("relu", "sigmoid", "tanh", "exp", "log", "sqrt", "abs", "sin", "cos"), 1),
     **dict.fromkeys(("add", "sub", "mul", "div", "ge", "gt"), 2),
     "where": 3,
 }
@@ -109,6 +109,6 @@ class Symbol:
         cls, function: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
     ) -> Symbol:
         """Lets a neuron be written with torch.sigmoid, torch.where and their like."""
-        if kwargs:
+        if kwargs and kwargs != {"inplace": False}:
             raise TypeError(f"a formula cannot pass keywords to {function.__name__}")
         return next(arg for arg in args if isinstance(arg, cls)).record(function.__name__, *args)

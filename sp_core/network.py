@@ -19,14 +19,16 @@ _CELLS = 2**14  # values of neurons computed at a time, so that they stay in the
 
 
 def _sigmoid(x: Array) -> Array:
-    result: Array = np.exp(-x)
+    result: Array = np.negative(np.atleast_1d(x))
+    np.exp(result, out=result)
     result += 1
     return np.reciprocal(result, out=result)
 
 
 NUMPY: dict[str, Callable[..., Any]] = {
     "constant": np.float64,
-    "sigmoid": lambda x: _sigmoid(np.atleast_1d(x)),
+    "sigmoid": _sigmoid,
+    "relu": lambda x: np.maximum(x, np.zeros_like(x)),
     "div": operator.truediv,
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "ge", "gt", "abs")},
     **{name: getattr(np, name) for name in ("where", "tanh", "exp", "log", "sqrt", "sin", "cos")},
@@ -65,41 +67,41 @@ class Network:
     def parameters(self) -> int:
         return self.neuron.parameters(self.inputs, self.neurons, self.skip)
 
-    def predict(self, x: ArrayLike) -> Array:
-        """(rows, inputs) -> (rows,) float64."""
+    def predict(self, x: ArrayLike, *, compiled: bool = False) -> Array:
+        """(rows, inputs) -> (rows,) float64.
+
+        `compiled` gives the same up to rounding, about three times as fast, once Numba is loaded.
+        """
         x = np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"x must be (rows, {self.inputs}), not {x.shape}")
+        neuron, weights = self._cheapest
+        if compiled and neuron.formula is not None:
+            from sp_core.engines.predicting import predict
+
+            return predict(neuron.formula, self.k, self.centre, weights, x)
+        hidden, linear = weights.hidden.transpose(1, 0, 2), weights.linear
         prediction, size = np.empty(len(x)), max(64, _CELLS // (self.neurons + 1))
-        columns = np.ones((self.inputs + 1, min(size, len(x))))
         with np.errstate(all="ignore"):  # a shut gate overflows exp; where computes both sides
             for start in range(0, len(x), size):
-                z = columns[:, : len(x) - start]
-                np.subtract(x[start : start + size].T, self.centre[:, None], out=z[:-1])
-                values = self._values(self._by_sum @ z)
-                prediction[start : start + size] = (
-                    self.weights.output @ values + self.weights.linear @ z
-                )
+                z = np.subtract(x[start : start + size], self.centre, dtype=float, order="C").T
+                sums = hidden[..., :-1] @ z
+                sums += hidden[..., -1:]
+                total = weights.output @ _values(neuron, sums, self.k) + linear[:-1] @ z
+                prediction[start : start + size] = total + linear[-1]
         return prediction
 
     @cached_property
-    def _by_sum(self) -> Array:
-        return np.ascontiguousarray(self.weights.hidden.transpose(1, 0, 2))
-
-    def _values(self, sums: Array) -> Any:
-        """(sums, neurons, rows) -> (neurons, rows)."""
-        if self.neuron.formula is not None:
-            return self.neuron.formula.run(NUMPY, [*sums, self.k])[0]
-        import torch
-
-        return self.neuron(torch.from_numpy(sums).unbind(), self.k).numpy(force=True)
+    def _cheapest(self) -> tuple[Neuron, Weights]:
+        merged = self.neuron.merged
+        return (merged, self.weights.merged()) if merged else (self.neuron, self.weights)
 
     def to_pl(self) -> Network:
         """The hard PL network: SP's limit as k grows, or exactly a ReLU, PReLU or maxout."""
         if self.neuron not in _AS_PL:
             kinds = ", ".join(neuron.name for neuron in _AS_PL)
             raise ValueError(f"only {kinds} convert to PL, not {self.neuron.name}")
-        hidden = np.stack(_AS_PL[self.neuron](*self._by_sum), axis=1)
+        hidden = np.stack(_AS_PL[self.neuron](*self.weights.hidden.transpose(1, 0, 2)), axis=1)
         return replace(self, neuron=PL, weights=replace(self.weights, hidden=hidden))
 
     def to_bytes(self) -> bytes:
@@ -118,3 +120,12 @@ class Network:
     def __reduce__(self) -> tuple[Any, ...]:
         # The functions of a neuron from a user's file cannot be pickled, but its formula can.
         return Network.from_bytes, (self.to_bytes(), None if self.neuron.formula else self.neuron)
+
+
+def _values(neuron: Neuron, sums: Array, k: float) -> Any:
+    """(sums, neurons, rows) -> (neurons, rows)."""
+    if neuron.formula is not None:
+        return neuron.formula.run(NUMPY, [*sums, k])[0]
+    import torch
+
+    return neuron(torch.from_numpy(sums).unbind(), k).numpy(force=True)

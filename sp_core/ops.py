@@ -21,6 +21,7 @@ def _operation(name: str) -> Callable[..., Any]:
     return apply
 
 
+relu = _operation("relu")
 sigmoid = _operation("sigmoid")
 tanh = _operation("tanh")
 exp = _operation("exp")

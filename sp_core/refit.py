@@ -38,7 +38,7 @@ class Refit:
             return self._output(weights, self.settings.weight_decay * noise / self.table.rows)
         if self.engine.architecture.neuron.merged is None:
             return self._minimiser(weights, self.settings.refit_steps)
-        return _unmerged(self._minimiser(_merged(weights), self.settings.refit_steps))
+        return self._minimiser(_balanced(weights.merged()), self.settings.refit_steps).unmerged()
 
     def _output(self, weights: Weights, decay: float) -> Weights:
         """Least squares, by normal equations summed in float64 over blocks of tiles."""
@@ -69,18 +69,9 @@ class Refit:
         return Minimiser(engine, self.table, self.settings.weight_decay)
 
 
-def _merged(weights: Weights) -> Weights:
-    """The same function with the neurons' linear terms as one: 2n + 1 vectors in place of 3n."""
-    gate, plus, minus = weights.hidden.transpose(1, 0, 2)
-    slope = weights.output[:, None] * (plus - minus)
-    # Of all ways to split a slope with its output weight, equal lengths cost the least decay.
+def _balanced(merged: Weights) -> Weights:
+    """Of all ways to split a slope with its output weight, equal lengths cost the least decay."""
+    slope = merged.output[:, None] * merged.hidden[:, 1]
     output = np.sqrt(np.linalg.norm(slope, axis=1)) + 1e-6
-    hidden = np.stack([gate, slope / output[:, None]], axis=1)
-    return Weights(hidden, weights.linear + weights.output @ minus, output)
-
-
-def _unmerged(weights: Weights) -> Weights:
-    gate, slope = weights.hidden.transpose(1, 0, 2)
-    minus = np.broadcast_to(weights.linear / len(gate), gate.shape)
-    hidden = np.stack([gate, weights.output[:, None] * slope + minus, minus], axis=1)
-    return Weights(hidden, np.zeros_like(weights.linear), np.ones(len(gate)))
+    hidden = np.stack([merged.hidden[:, 0], slope / output[:, None]], axis=1)
+    return Weights(hidden, merged.linear, output)

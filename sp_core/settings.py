@@ -133,8 +133,9 @@ def _checked(setting: Field[Any], value: Any) -> Any:
 
 
 def _within(value: Any, kind: type, low: float, high: float = math.inf) -> bool:
-    numeric = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
-    return numeric and bool(low <= value <= high)
+    if isinstance(value, bool) or not isinstance(value, Integral if kind is int else Real):
+        return False
+    return low <= (int(value) if isinstance(value, Integral) else float(value)) <= high
 
 
 def _widths(value: Any) -> tuple[int, ...]:

@@ -37,6 +37,19 @@ class Weights:
         """The network whose output is `factor` times this one's."""
         return Weights(self.hidden, self.linear * factor, self.output * factor)
 
+    def merged(self) -> Weights:
+        """The same function for `Neuron.merged` with a skip: 2n + 1 vectors in place of 3n."""
+        gate, plus, minus = self.hidden.transpose(1, 0, 2)
+        hidden = np.stack([gate, plus - minus], axis=1)
+        return Weights(hidden, self.linear + self.output @ minus, self.output)
+
+    def unmerged(self) -> Weights:
+        """Undo `merged`, each neuron taking an equal share of the linear term."""
+        gate, slope = self.hidden.transpose(1, 0, 2)
+        minus = np.broadcast_to(self.linear / len(gate), gate.shape)
+        hidden = np.stack([gate, self.output[:, None] * slope + minus, minus], axis=1)
+        return Weights(hidden, np.zeros_like(self.linear), np.ones(len(gate)))
+
     def flat(self, dtype: type = np.float64) -> Array:
         """(size,): hidden, then linear, then output."""
         return np.concatenate([self.hidden.ravel(), self.linear, self.output], dtype=dtype)

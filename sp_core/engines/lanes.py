@@ -1,7 +1,7 @@
 """Explicit vector code for Numba, written as ordinary Python.
 
 A function marked `@vectorised` runs once, at compile time, and each operation in it emits an
-instruction on LANES float32 numbers. `loop` and `blocks` emit control flow; any other Python loop
+instruction on a vector register. `loop` and `blocks` emit control flow; any other Python loop
 is unrolled. Numba's own vectoriser neither keeps blocks of sums in registers nor promises an order
 of summation, and both speed and bit-identical results depend on those.
 """
@@ -9,7 +9,6 @@ of summation, and both speed and bit-identical results depend on those.
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -20,14 +19,12 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
-from sp_core.formula import Formula
-
 LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
 _INDEX, _INT32 = ir.IntType(64), ir.IntType(32)
 
 
 class Value:
-    """An index, or a vector of float32, in the code being emitted."""
+    """An index, or a vector of floats, in the code being emitted."""
 
     def __init__(self, builder: Any, code: Any) -> None:
         self.builder, self.code = builder, code
@@ -72,7 +69,10 @@ class Value:
     def call(self, name: str) -> Value:
         """One of LLVM's functions of a vector."""
         vector = self.code.type
-        kind, symbol = ir.FunctionType(vector, [vector]), f"llvm.{name}.v{vector.count}f32"
+        kind, symbol = (
+            ir.FunctionType(vector, [vector]),
+            f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}",
+        )
         function = cgutils.get_or_insert_function(self.builder.module, kind, symbol)
         return Value(self.builder, self.builder.call(function, [self.code]))
 
@@ -88,22 +88,23 @@ class Value:
 
 
 class Memory:
-    """Contiguous float32 numbers. `memory[at]` is the vector that starts at index `at`."""
+    """Contiguous floats. `memory[at]` is the vector that starts at index `at`."""
 
-    def __init__(self, builder: Any, start: Any, length: int = LANES) -> None:
-        self.builder, self.start, self.length = builder, start, length
+    def __init__(self, builder: Any, start: Any, number: Any, length: int = 0) -> None:
+        self.builder, self.start, self.number = builder, start, number
+        self.length = length or _lanes(number)
 
     def in_vectors_of(self, length: int) -> Memory:
-        return Memory(self.builder, self.start, length)
+        return Memory(self.builder, self.start, self.number, length)
 
     def _address(self, at: Value | int) -> Any:
         return self.builder.gep(self.start, [at.code if isinstance(at, Value) else _INDEX(at)])
 
     def __add__(self, at: Value | int) -> Memory:
-        return Memory(self.builder, self._address(at), self.length)
+        return Memory(self.builder, self._address(at), self.number, self.length)
 
     def _vector(self, at: Value | int) -> Any:
-        kind = ir.VectorType(ir.FloatType(), self.length)
+        kind = ir.VectorType(self.number, self.length)
         return self.builder.bitcast(self._address(at), kind.as_pointer())
 
     def __getitem__(self, at: Value | int) -> Value:
@@ -139,9 +140,14 @@ class Total:
         self.builder.store((self.value + term).code, self.slot)
 
 
+def _lanes(number: Any) -> int:
+    return LANES if number == ir.FloatType() else LANES // 2
+
+
 def _spread(builder: Any, number: Any) -> Value:
-    empty = ir.VectorType(ir.FloatType(), LANES)(ir.Undefined)
-    return Value(builder, builder.insert_element(empty, number, _INT32(0))).pick([0] * LANES)
+    lanes = _lanes(number.type)
+    empty = ir.VectorType(number.type, lanes)(ir.Undefined)
+    return Value(builder, builder.insert_element(empty, number, _INT32(0))).pick([0] * lanes)
 
 
 def loop(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
@@ -173,11 +179,15 @@ def vectorised(emit: Callable[..., None]) -> Any:
 
     def argument(context: Any, builder: Any, kind: Any, code: Any) -> Memory | Value:
         if isinstance(kind, types.Array):
-            return Memory(builder, context.make_array(kind)(context, builder, code).data)
+            return Memory(
+                builder,
+                context.make_array(kind)(context, builder, code).data,
+                context.get_data_type(kind.dtype),
+            )
         if isinstance(kind, types.CPointer):
-            return Memory(builder, code)
+            return Memory(builder, code, context.get_data_type(kind.dtype))
         if isinstance(kind, types.Float):
-            return _spread(builder, context.cast(builder, code, kind, types.float32))
+            return _spread(builder, code)
         return Value(builder, context.cast(builder, code, kind, types.int64))
 
     def generate(context: Any, builder: Any, signature: Any, codes: Any) -> None:
@@ -190,48 +200,3 @@ def vectorised(emit: Callable[..., None]) -> Any:
     named = [context, *inspect.signature(emit).parameters.values()]
     typed.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
     return intrinsic(typed)
-
-
-# 2 ** f for |f| <= 1/2, highest power first; its relative error is below 2e-7.
-_POWER_OF_TWO = (1.326472e-3, 9.671513e-3, 5.550734e-2, 2.402224e-1, 6.931470e-1, 1.0)
-# Adding it rounds a float32 to a whole number, and leaves that + 127 in the lowest bits.
-_ROUNDER = 1.5 * 2**23 + 127
-
-
-def _exp2(x: Value, limit: float) -> Value:
-    """2 ** x, with x held within ±limit. A NaN stays NaN."""
-    x = x.compare(limit, ">").where(x.like(limit), x)
-    x = x.compare(-limit, "<").where(x.like(-limit), x)
-    rounded, builder = x + _ROUNDER, x.builder
-    fraction, series = x - (rounded - _ROUNDER), x.like(_POWER_OF_TWO[0])
-    for coefficient in _POWER_OF_TWO[1:]:
-        series = series * fraction + coefficient
-    integers = ir.VectorType(_INT32, x.code.type.count)
-    exponent = builder.shl(builder.bitcast(rounded.code, integers), integers([23] * integers.count))
-    return series * Value(builder, builder.bitcast(exponent, x.code.type))
-
-
-def _sigmoid(x: Value, gain: float = 1) -> Value:
-    # The limit keeps products of a shut gate clear of subnormal numbers, which are slow.
-    return x.like(1) / (_exp2(x * (-gain / math.log(2)), 40) + 1)
-
-
-_OPERATIONS: dict[str, Callable[..., Value]] = {
-    "add": Value.__add__,
-    "sub": Value.__sub__,
-    "mul": Value.__mul__,
-    "div": Value.__truediv__,
-    "ge": partial(Value.compare, sign=">="),
-    "gt": partial(Value.compare, sign=">"),
-    "where": Value.where,
-    "sigmoid": _sigmoid,
-    "tanh": lambda x: _sigmoid(x, 2) * 2 - 1,
-    "exp": lambda x: _exp2(x * (1 / math.log(2)), 126),
-    "abs": partial(Value.call, name="fabs"),
-    **{name: partial(Value.call, name=name) for name in ("log", "sqrt", "sin", "cos")},
-}
-
-
-def evaluate(formula: Formula, inputs: Sequence[Value]) -> list[Value]:
-    """Emit a formula's arithmetic."""
-    return formula.run({**_OPERATIONS, "constant": inputs[0].like}, inputs)

@@ -11,7 +11,8 @@ from itertools import product
 from operator import mul
 from typing import Any
 
-from sp_core.engines.lanes import LANES, Memory, Total, Value, blocks, evaluate, loop, vectorised
+from sp_core.engines.functions import evaluate
+from sp_core.engines.lanes import LANES, Memory, Total, Value, blocks, loop, vectorised
 from sp_core.formula import Formula
 from sp_core.problem import TILE
 
@@ -32,20 +33,21 @@ def project(
     rows: Value,
 ) -> None:
     """sums = vectors (count, columns) @ tile, whose last column is 1. `ahead` is the next tile."""
+    lanes, stride = tile.length, _DEPTH * tile.length
     for first, size in blocks(count, (3, 2, 1)):
         weights = [vectors + (first + i) * columns for i in range(size)]
         cells = list(product(range(_DEPTH), range(size)))
-        for row in loop(0, rows, STRIDE):
+        for row in loop(0, rows, stride):
             totals = {(j, i): Total(weights[i].spread(columns - 1)) for j, i in cells}
             for column in loop(0, columns - 1):
                 x = tile + row + column * TILE
                 # One vector alone leaves the core no spare loads to fetch the next tile with.
-                for line in range(0, STRIDE if size > 1 else 0, _LINE):
-                    ahead.prefetch(row * (columns - 1) + column * STRIDE + line)
+                for line in range(0, stride if size > 1 else 0, _LINE):
+                    ahead.prefetch(row * (columns - 1) + column * stride + line)
                 for j, i in cells:
-                    totals[j, i].add(weights[i].spread(column) * x[j * LANES])
+                    totals[j, i].add(weights[i].spread(column) * x[j * lanes])
             for j, i in cells:
-                sums[(first + i) * TILE + row + j * LANES] = totals[j, i].value
+                sums[(first + i) * TILE + row + j * lanes] = totals[j, i].value
 
 
 @vectorised

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sp_core.neurons.neuron import Neuron
-from sp_core.ops import sigmoid, tanh, where
+from sp_core.ops import relu, sigmoid, tanh, where
 
 LEAK = 0.01
 
@@ -48,7 +48,7 @@ def _swiglu_derivatives(h: Any, s: Any, k: Any) -> Any:
 
 
 def _relu(s: Any) -> Any:
-    return _pl(s, s, 0.0)
+    return relu(s)
 
 
 def _relu_derivative(s: Any) -> Any:

@@ -37,6 +37,15 @@ def test_bytes_pickle_and_onnx_predict_the_same(grown, rows, own_file, name):
         np.testing.assert_allclose(in_onnx(copy, x), network.predict(x), atol=1e-6)
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("sp", "float32"), ("prelu", int), ("wave", float)])
+def test_compiled_prediction_is_the_same(grown, rows, own_file, name, dtype):
+    network = grown(neuron=name if name in NEURONS else f"{own_file}:{name}")[-1].network
+    x = (rows[0] * np.geomspace(0.1, 1e3, 400)[:, None]).astype(dtype)
+    for table in (x, np.asfortranarray(x), x[::3], x[:256], x[:0]):
+        compiled = network.predict(table, compiled=True)
+        np.testing.assert_allclose(compiled, network.predict(table), rtol=1e-11, atol=1e-12)
+
+
 def test_a_new_process_predicts_the_same_without_the_neurons_file(grown, rows, own_file):
     network = grown(neuron=f"{own_file}:wave")[-1].network
     script = (
