@@ -10,20 +10,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
+from spgrow.results.files import TABLES
 from spgrow.tracking.environment import QUIET
 
 _TRIAL = ["dataset", "split", "model", "trial"]
 
 
 def faults(folder: Path, undisturbed: Path, uri: str) -> Iterator[str]:
-    for table in sorted(undisturbed.glob("*.parquet")):
+    for name in TABLES:
         ours, theirs = (
-            pl.read_parquet(path).drop("seconds", strict=False)
-            for path in (folder / table.name, table)
+            pl.read_parquet(path / f"{name}.parquet").drop("seconds", strict=False)
+            for path in (folder, undisturbed)
         )
-        if not ours.equals(theirs):
-            yield f"{table.name} differs from the undisturbed study's"
+        try:
+            assert_frame_equal(ours, theirs, check_exact=True)
+        except AssertionError as difference:
+            yield f"The {name} differ from the undisturbed study's: {difference}"
     yield from _tracking_faults(folder, uri)
 
 

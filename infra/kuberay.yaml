@@ -36,7 +36,7 @@ spec:
     mode: token
   enableInTreeAutoscaling: true
   autoscalerOptions:
-    version: v2 # it publishes the workers' sizes, so a study is accepted while there is no worker
+    version: v2 # it reports a trial that no worker could hold, so spgrow can refuse the study
     idleTimeoutSeconds: 120
   headGroupSpec:
     serviceType: ClusterIP

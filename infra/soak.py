@@ -23,19 +23,21 @@ from processes import wait_until_gone
 
 from spgrow.results.store import STORE, reading
 
+TRIALS = 160  # in all of STUDY
 VICTIMS = ("driver", "worker", "mlflow")
 STUDY = """
 trials = 20
 splits = 2
 seeds = 2
-max_neurons = 32
+max_neurons = 16
 
 [[data]]
 suite = "starter"
 names = ["diabetes", "friedman"]
 
 [search]
-steps = 600
+steps = 800
+refit = ["none", "output"]
 """
 
 
@@ -95,7 +97,7 @@ def disturb(
     driver: Driver, cluster: Cluster, plan: list[str], dice: random.Random
 ) -> Iterator[str]:
     """Kill the victims in `plan`, taking them off it, until the study ends."""
-    while plan and not driver.has_ended(dice.uniform(0.2, 10)):
+    while plan and not driver.has_ended(_pause(driver, dice)):
         # A worker can only be killed while one is at work.
         workers = driver.busy_workers()
         if not (victim := next((v for v in plan if workers or v != "worker"), None)):
@@ -113,6 +115,16 @@ def disturb(
                 continue
         plan.remove(victim)
         yield victim
+
+
+def _pause(driver: Driver, dice: random.Random) -> float:
+    """Pauses of a set length alone would, on a slow machine, only ever hit a starting driver."""
+    before = driver.stored()
+    if before == TRIALS or dice.random() < 0.3:
+        return dice.uniform(0, 10)
+    while driver.stored() == before and not driver.has_ended(0.2):
+        pass
+    return dice.uniform(0, 1.5)
 
 
 def soak(folder: Path, cluster: Cluster, kills: int, dice: random.Random) -> None:

@@ -7,12 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from ray.core.generated.autoscaler_pb2 import AutoscalingState
 
 from spgrow.errors import InputError, SpgrowError
 from spgrow.execution import nodes
@@ -57,6 +59,10 @@ def alive(process):
 @pytest.fixture(autouse=True)
 def no_cluster_of_the_developer(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(
+        "ray._private.services.node_ip_address_from_perspective",
+        lambda *_: pytest.fail("Ray looks for a route to a public address"),
+    )
     for name in ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"):
         monkeypatch.delenv(name, raising=False)
 
@@ -146,6 +152,26 @@ class TestPrivateRay:
             monkeypatch.syspath_prepend(tmp_path)
             with pytest.raises(SpgrowError, match=r"has numba [\d.]+ \(here: 0\.1\)"):
                 check_cluster(1, 0)
+
+    def test_an_autoscaler_decides_on_a_size_that_no_node_has(self, driver, monkeypatch):
+        monkeypatch.setenv("RAY_AUTH_TOKEN", driver.token)
+        monkeypatch.setattr(nodes, "_NODE_GROUP", nodes.PRIVATE)
+        with connect(driver.address, None), ThreadPoolExecutor() as pool:
+            monkeypatch.setattr(nodes, "_AUTOSCALER_SECONDS", 0.2)
+            check_cluster(2, 0)  # no objection: a node may be on its way
+
+            monkeypatch.setattr(nodes, "_AUTOSCALER_SECONDS", 30)
+            checking = pool.submit(check_cluster, 3, 0)
+            state = AutoscalingState(
+                infeasible_resource_requests=[{"resources_bundle": {"CPU": 3}}]
+            )
+            while not checking.done():  # answer as Ray's autoscaler does
+                state.autoscaler_state_version += 1
+                gcs = ray._private.worker.global_worker.gcs_client
+                gcs.report_autoscaling_state(state.SerializeToString(), timeout_s=10)
+                time.sleep(0.2)
+            with pytest.raises(SpgrowError, match="needs 3 CPU"):
+                checking.result()
 
     def test_no_process_outlives_a_killed_driver(self, driver):
         processes = driver.process.children(recursive=True)

@@ -38,7 +38,9 @@ def pack(folder: str, runs: str, archive: str) -> None:
     from spgrow.execution.connection import connect, ray
 
     with connect(None, None):
-        logs = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+        node = ray._private.worker.global_worker.node
+        assert node is not None
+        logs = Path(node.get_logs_dir_path())
     with tempfile.TemporaryDirectory(dir=logs) as scratch:
         jobs_results.pack(_runs(runs) / folder, Path(scratch)).replace(logs / archive)
 

@@ -19,7 +19,7 @@ import ray
 from ray._private import ray_constants, services, utils, worker
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.node import Node
-from ray._raylet import AuthenticationTokenLoader, GcsClient
+from ray._raylet import AuthenticationTokenLoader, GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RayError
 
 from spgrow.errors import InputError, SpgrowError
@@ -106,8 +106,6 @@ def _start(cpus: int, folder: str, marks: dict[str, str]) -> None:
     }
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, environment))
-        # This process read that switch when it imported Ray.
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         for name in _UNWANTED:
             stack.enter_context(patch.object(Node, name))
         # As if Ray's extras were not installed: the node's agent then serves no web pages.
@@ -147,7 +145,7 @@ def _join(address: str) -> None:
 
 def _require_node_here(address: str) -> None:
     """A driver attaches to a node on its own machine, and Ray would wait a minute for one."""
-    import grpc
+    import grpc  # type: ignore[import-untyped]
     from ray._private.grpc_utils import init_grpc_channel
 
     with init_grpc_channel(address) as channel:
@@ -156,7 +154,8 @@ def _require_node_here(address: str) -> None:
         except grpc.FutureTimeoutError:
             raise ConnectionError("what listens there is not Ray's head.") from None
     nodes = GcsClient(address=address).get_all_node_info(timeout=_PATIENCE_SECONDS)
-    if not {node.hex() for node in nodes} & set(services.find_node_ids()):
+    here = services.find_node_ids()  # type: ignore[no-untyped-call]
+    if not any(node.hex() in here for node in nodes):
         raise SpgrowError(
             f"This machine is not a node of the Ray cluster at {address}. Run the command on a "
             "node, or send the study there with `spgrow submit`."
@@ -165,6 +164,8 @@ def _require_node_here(address: str) -> None:
 
 def _init(address: str, **options: Any) -> None:
     with ExitStack() as stack:
+        # Or Ray would swap 127.0.0.1 for the address that routes to a public DNS server.
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # Under `uv run`, Ray would upload the working folder and reinstall it for each worker.
         stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # It would print a paragraph for each lost worker. The scheduler reports what that costs.

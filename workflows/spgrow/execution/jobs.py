@@ -29,7 +29,7 @@ _POLL_SECONDS = 1.0
 
 
 class _Client(JobSubmissionClient):
-    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:  # type: ignore[override]
+    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
         """Ray sets no time limit, so a server that has gone silent would hang the command."""
         patience = 10 if endpoint == "/api/version" else 300
         return super()._do_request(method, endpoint, timeout=patience, **options)

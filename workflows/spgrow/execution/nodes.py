@@ -1,10 +1,12 @@
 """Whether a cluster's nodes can run a study's trials, and would give this machine's results."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import ray
-from ray.exceptions import GetTimeoutError, RayError, TaskUnschedulableError
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
+from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from spgrow.errors import SpgrowError
@@ -21,7 +23,7 @@ def check_cluster(cpus: float, gpus: float) -> None:
     def fits(resources: Mapping[str, float]) -> bool:
         return resources.get("CPU", 0) >= cpus and resources.get("GPU", 0) >= gpus
 
-    nodes = [node for node in ray.nodes() if node["Alive"]]
+    nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     able = [node for node in nodes if fits(node["Resources"])]
     if not able and not _may_be_added(nodes, cpus, gpus):
         sizes = sorted({_size(node["Resources"]) for node in nodes})
@@ -37,17 +39,27 @@ def _size(resources: Mapping[str, float]) -> str:
 
 
 def _may_be_added(nodes: list[dict[str, Any]], cpus: float, gpus: float) -> bool:
-    """Whether an autoscaler may add a node of that size. It rejects a task if it never could."""
+    """Whether an autoscaler may add such a node. It lists the tasks that it cannot place."""
     if not any(_NODE_GROUP in node["Labels"] for node in nodes):
         return False
     probe = ray.remote(num_cpus=cpus, num_gpus=gpus)(lambda: None).remote()
+    deadline = time.monotonic() + _AUTOSCALER_SECONDS
     try:
-        ray.get(probe, timeout=_AUTOSCALER_SECONDS)
-    except GetTimeoutError:  # a node is on its way
+        while time.monotonic() < deadline and not ray.wait([probe], timeout=0.2)[0]:
+            if _size({"CPU": cpus, "GPU": gpus}) in _rejected_sizes():
+                return False
+    finally:
         ray.cancel(probe)
-    except TaskUnschedulableError:
-        return False
     return True
+
+
+def _rejected_sizes() -> set[str]:
+    worker: Any = ray._private.worker.global_worker
+    if not worker.connected:  # through ray://, the head cannot be asked
+        return set()
+    reply = worker.gcs_client.get_cluster_status(timeout_s=10)
+    state = GetClusterStatusReply.FromString(reply).autoscaling_state
+    return {_size(request.resources_bundle) for request in state.infeasible_resource_requests}
 
 
 def _check_versions(nodes: list[dict[str, Any]]) -> None:
