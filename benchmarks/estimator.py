@@ -30,22 +30,33 @@ def score(model, x, y, test_x, test_y):
     return root_mean_squared_error(test_y, model.predict(test_x)), seconds
 
 
-def uci(count):
+def converged_mlp(rows, seed):
+    """It stops after 500 updates with no gain: the default of 10 epochs is 20 on a small table."""
+    epochs = max(10, 500 // -(-rows // 200))
+    mlp = MLPRegressor(max_iter=10_000, n_iter_no_change=epochs, random_state=seed)
+    return TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), mlp), transformer=StandardScaler()
+    )
+
+
+def uci(count, names=None):
     header("dataset", "GrownRegressor", "seconds", "MLPRegressor", "seconds", "linear")
-    for dataset in load([Source(suite="uci")], Path()).datasets:
+    for dataset in load([Source(suite="uci", names=names)], Path()).datasets:
         scores = []
         for seed, split in enumerate(splits(dataset, count if dataset.rows < 5000 else 1, 0)):
             train, test = dataset.take(split.train), dataset.take(split.test)
             encoder = Encoder.fit(train)
             rows = encoder.inputs(train), train.y, encoder.inputs(test), test.y
-            mlp = make_pipeline(StandardScaler(), MLPRegressor(max_iter=5000, random_state=seed))
-            peer = TransformedTargetRegressor(mlp, transformer=StandardScaler())
-            models = GrownRegressor(random_state=seed), peer, LinearRegression()
+            models = (
+                GrownRegressor(random_state=seed),
+                converged_mlp(train.rows, seed),
+                LinearRegression(),
+            )
             scores.append([score(model, *rows) for model in models])
         row(dataset.name, *(f"{number:.3g}" for number in np.mean(scores, axis=0).ravel()[:-1]))
 
 
-def against_linear(tables=10):
+def against_linear(tables=5):
     header("target", "rows x inputs", f"RMSE / linear's: mean of {tables} tables", "worst")
     for name, slope in (("pure noise", 0), ("linear", 1)):
         for rows, inputs in ((40, 3), (200, 10), (2000, 10)):
@@ -60,7 +71,7 @@ def against_linear(tables=10):
             row(name, f"{rows:,} x {inputs}", f"{np.mean(ratios):.3f}", f"{max(ratios):.3f}")
 
 
-def main(count=3):
+def main(count=1):
     GrownRegressor(max_neurons=1).fit([[0], [1], [2]], [0, 1, 4])  # loads the compiled code
     uci(count)
     against_linear()

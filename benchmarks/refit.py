@@ -4,7 +4,8 @@
 
 Each peer trains the same network (neuron and width, no weight decay) from a random start. The goal
 is the error at which the peer ends, plus 10%, and the peer is timed to the moment it first got
-there. Ours grows from one neuron, with refit_steps doubled until it is enough; that run is timed.
+there. Ours grows from one neuron and stops at the goal, so it may end narrower. Its refit_steps is
+doubled until that is enough, and that run is timed.
 """
 
 import time

@@ -33,6 +33,7 @@ PEERS = {
     "batched": lambda work: [peers.batched_torch(work, cells) for cells in (2**14, 2**16, 2**18)],
     "compile": lambda work: [peers.torch_compile(work)],
 }
+QUICK = ("autograd", "jax", "batched")  # torch.compile needs minutes to compile every shape
 
 
 def prepare(neuron, rows, columns, steps):
@@ -58,10 +59,9 @@ def matmul_gflops():
     return 2 * 1024**3 / cpu_seconds(lambda: a @ b, 8)[0] / 1e9
 
 
-def main(names=tuple(PEERS)):
+def main(names=QUICK):
     torch.set_num_threads(1)
-    if hasattr(os, "sched_setaffinity"):  # JAX sizes its thread pool by the cores that it may use
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.environ["NPROC"] = "1"  # the size of JAX's thread pool
     peak, leads = matmul_gflops(), []
     header(
         "neuron", "rows x columns", "fused", *names, "lead", "share of matmul", "loss differs by"
@@ -94,4 +94,4 @@ def main(names=tuple(PEERS)):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or tuple(PEERS))
+    main(sys.argv[1:] or QUICK)

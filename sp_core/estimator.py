@@ -186,16 +186,17 @@ def _validate(
     folds: Iterator[tuple[tuple[Array, ...], tuple[Array, ...]]], settings: Settings, seed: int
 ) -> tuple[Any, int]:
     """The curve, and the best width: 0 unless it clearly beats linear regression."""
-    runs, held = [], []
+    runs: list[list[Stage]] = []
+    held: list[tuple[Network, tuple[Array, ...]]] = []
     for (x, y, weight), validation in folds:
         problem = Problem(x, y, sample_weight=weight, validation=validation)
         runs.append(list(grow(problem, settings, seed)))
-        held.append((_linear(problem, settings), *validation))
+        held.append((_linear(problem, settings), validation))
     curve = _curve(runs)
     best = int(curve.val_mse.argmin())
     gains = [
         weight * ((linear.predict(x) - y) ** 2 - (run[best].network.predict(x) - y) ** 2)
-        for run, (linear, x, y, weight) in zip(runs, held, strict=True)
+        for run, (linear, (x, y, weight)) in zip(runs, held, strict=True)
     ]
     gain = np.concatenate(gains)
     gain /= np.abs(gain).max() or 1

@@ -102,7 +102,7 @@ class Problem:
     def scaled(self, whiten: bool) -> Scaled:
         if whiten not in self._scaled:
             transform = self._whitening if whiten else self._gain
-            validation = self._validation and self._table(self._validation, transform)
+            validation = self._table(self._validation, transform) if self._validation else None
             self._scaled[whiten] = Scaled(
                 transform, self._table(self._train, transform), validation
             )

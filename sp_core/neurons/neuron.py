@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from sp_core.formula import Formula, trace
+from sp_core.formula import Formula, Symbol, trace
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,7 +73,10 @@ class Neuron:
         return found
 
     def _operands(self, sums: Sequence[Any], k: Any) -> Sequence[Any]:
-        return (*sums, k) if self.has_k else sums
+        if not self.has_k:
+            return sums
+        # Beside tensors k is a tensor too, so that sqrt(k) works.
+        return *sums, k if isinstance(k, Symbol) else sums[0].new_full((), k)
 
     @cached_property
     def formula(self) -> Formula | None:

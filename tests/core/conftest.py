@@ -6,7 +6,7 @@ from sp_core import Problem, Settings, grow
 OWN_NEURONS = """
 import torch
 from sp_core import Neuron
-from sp_core.ops import exp, sin, cos
+from sp_core.ops import exp, sin, cos, sqrt
 
 def value(s, t, k):
     return exp(-k * s**2) * sin(t)
@@ -18,8 +18,8 @@ wave = Neuron("wave", value, derivatives)
 in_torch = Neuron("in_torch", lambda s: s * torch.sigmoid(s) * (s > -3), lambda s: (
     torch.sigmoid(s) * (1 + s * (1 - torch.sigmoid(s))) * (s > -3)))
 
-def underived(s):
-    return s / (1 + abs(s))
+def underived(s, k):
+    return s / (sqrt(k) + abs(s))
 
 def torch_only(s):
     return torch.nn.functional.gelu(s)
