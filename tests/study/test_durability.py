@@ -144,6 +144,7 @@ def test_runs_wait_while_mlflow_is_down_and_no_password_is_kept(lab, home, tmp_p
     run = (*RUN, "--out", "down", "--tracking-uri", uri, "--splits", 1)
     said = lab.command(*run, "--trials", 2, cwd=home)
     assert "6 runs are waiting" in said[0]
+    assert "Connection refused" in said[0]
     said += lab.command("status", folder, cwd=home)
     assert "6 runs waiting" in said[2]
 

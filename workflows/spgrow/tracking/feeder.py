@@ -42,12 +42,20 @@ def main(folder: Path) -> None:
             delivery.finish()
             return
         except Exception as error:  # whatever it is, training goes on and the runs wait
-            cause = without_secrets(str(error) or repr(error)).strip().splitlines()[0][:300]
-            replace(Receipt.read(folder), error=cause, complete="").write(folder)
+            replace(Receipt.read(folder), error=_cause(error), complete="").write(folder)
         if last_try:
             return
         finishing.wait(pause)
         pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _cause(error: BaseException) -> str:
+    """MLflow wraps "Connection refused" in three layers of retries and pools."""
+    inner: BaseException | None = error
+    while inner is not None:
+        error = inner if isinstance(inner, OSError) else error
+        inner = inner.__cause__ or inner.__context__
+    return without_secrets(str(error).strip() or repr(error)).splitlines()[0][:300]
 
 
 def _without_fsync(connection: object, _: object) -> None:
