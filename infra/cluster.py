@@ -21,6 +21,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -212,8 +214,12 @@ class Cluster:
             ask = [_postgres_programs() / "pg_isready", "-qd", f"postgres://{self.address(name)}"]
             return subprocess.run(ask).returncode == 0
         if name == "mlflow":
-            with socket.socket() as probe:
-                return probe.connect_ex((HOST, self._state["ports"][name])) == 0
+            # An open port is not enough: that of a server just killed stays open for a moment.
+            probe = HTTPConnection(self.address(name), timeout=5)
+            with closing(probe), suppress(OSError):
+                probe.request("GET", "/health")
+                return probe.getresponse().status == 200
+            return False
         return "Ray runtime started" in self.services[name].log.read_text(errors="replace")
 
 
