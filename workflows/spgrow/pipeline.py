@@ -58,7 +58,7 @@ def run(
         display.delivering(folder, feed.finish())
     display.outcome(results, verdict, launch.tracking_uri)
     if results.winner_curves.is_empty():
-        reason = results.trials["reason"].drop_nulls().first()
+        reason = str(results.trials["reason"].drop_nulls().first())
         raise SpgrowError(f"No network could be trained and scored: {reason}.")
     return results
 

@@ -26,7 +26,8 @@ def init(
     from spgrow.spec.template import template
 
     if file and file.suffix == ".toml":
-        file, out = None, file
+        out = file
+        file = None
     if table and not file:
         raise InputError("Name the table too: spgrow init TABLE --target COLUMN")
     name, data = out.stem, {"suite": "starter"}

@@ -17,13 +17,17 @@ _AUTOSCALER_SECONDS = 15  # it takes stock every 5
 _ANSWER_SECONDS = 30
 
 
+def alive_nodes() -> list[dict[str, Any]]:
+    return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+
+
 def check_cluster(cpus: float, gpus: float) -> None:
     """Raise SpgrowError if no node can hold a trial, or if one that can has other versions."""
 
     def fits(resources: Mapping[str, float]) -> bool:
         return resources.get("CPU", 0) >= cpus and resources.get("GPU", 0) >= gpus
 
-    nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    nodes = alive_nodes()
     able = [node for node in nodes if fits(node["Resources"])]
     if not able and not _may_be_added(nodes, cpus, gpus):
         sizes = sorted({_size(node["Resources"]) for node in nodes})

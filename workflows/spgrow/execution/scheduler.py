@@ -12,7 +12,7 @@ from ray.exceptions import RayError, RayTaskError
 from spgrow.data.dataset import Dataset
 from spgrow.data.splits import Split
 from spgrow.errors import SpgrowError
-from spgrow.execution.nodes import check_cluster
+from spgrow.execution.nodes import alive_nodes, check_cluster
 from spgrow.execution.tasks import job
 from spgrow.results.rows import trials_of
 from spgrow.results.writer import Writer
@@ -99,7 +99,7 @@ class Scheduler:
         if time.monotonic() < self._counted + 1:
             return
         cpus, gpus = self._study.cpus, self._study.gpus
-        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        nodes = {node["NodeID"]: node["Resources"] for node in alive_nodes()}
         if nodes.keys() != self._nodes:
             check_cluster(cpus, gpus)
             self._nodes = set(nodes)

@@ -133,7 +133,7 @@ def _space(
     """Every setting that applies to the model, so that a later default cannot change a study."""
     where = f"model.{label}."
     given = {"neuron": label, **shared, **_domains(_table(table, f"model.{label}"), where)}
-    space = {name: setting.default for name, setting in SETTINGS.items()}
+    space: dict[str, Any] = {name: setting.default for name, setting in SETTINGS.items()}
     refits = given["refit"].options if isinstance(given["refit"], Choice) else [given["refit"]]
     if plan.goal == "generalise" and "all" in refits:
         space |= _domains(REFIT_SEARCH, "")
