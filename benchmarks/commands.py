@@ -40,7 +40,7 @@ def command(*arguments, status=0):
                 raise RuntimeError(f"spgrow {arguments} failed")
             return time.perf_counter() - start, peaks[True], peaks[False]
         with suppress(psutil.Error):
-            workers = [p for p in driver.children(recursive=True) if p.name().startswith("ray::")]
+            workers = [p for p in driver.children(recursive=True) if p.name() == "ray::_job"]
             for process in [driver, *workers]:
                 size = process.memory_info().rss / 1e6
                 peaks[process is driver] = max(peaks[process is driver], size)

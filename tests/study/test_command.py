@@ -169,7 +169,8 @@ def test_the_printed_link_opens_on_both_curves(lab, home):
         for model in ("relu", "sp"):
             expect(chart).to_contain_text(f"{model} on {NAMES[0]}")
         lines = chart.locator(".scatterlayer path.js-line")
-        expect(lines).to_have_count(2)  # smoothing would draw four
+        expect(lines).to_have_count(4)  # MLflow draws each curve as it is, and smoothed
+        assert len({line.get_attribute("d") for line in lines.all()}) == 2  # by nothing
         styles = " ".join(line.get_attribute("style") for line in lines.all())
         assert "rgb(255, 127, 14)" in styles
         assert "rgb(31, 119, 180)" in styles

@@ -100,7 +100,7 @@ def test_the_same_command_finishes_a_study_whatever_stopped_it(lab, home, unbrok
     before = lab.stored(folder)
     driver = lab.start(*run, cwd=home)
     lab.wait(lambda: lab.stored(folder) > before)
-    workers = [p for p in driver.children(recursive=True) if p.name().startswith("ray::")]
+    workers = [p for p in driver.children(recursive=True) if p.name() in ("ray::_job", "ray::IDLE")]
     assert workers
     for worker in workers:
         worker.kill()
