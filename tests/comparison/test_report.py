@@ -82,6 +82,7 @@ def test_names_stay_text_in_a_terminal_of_80_columns(hostile):
     assert "\x1b" not in shown
     assert max(map(len, shown.splitlines())) <= 80
     assert " ".join(shown.split()).startswith(verdict.sentence)
+    assert "over that of relu, at equal neurons" in shown
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on PATH")

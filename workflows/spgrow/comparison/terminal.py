@@ -19,7 +19,8 @@ def show(verdict: Verdict, console: Console) -> None:
     """The sentence, then the evidence. Names go through `Text`, so none is read as markup."""
     overall, width = verdict.overall, min(console.width, _WIDTH)
     console.print(Text(text(verdict.sentence), "bold"), width=width)
-    for table in (_datasets(verdict), _standings(overall), _costs(overall), _suites(verdict)):
+    tables = _datasets(verdict), _standings(overall), _against_reference(overall), _costs(overall)
+    for table in (*tables, _suites(verdict)):
         if table.rows:
             console.print(Text(f"\n{text(table.caption)}", "italic"), width=width)
             console.print(_grid(table), width=width)
@@ -71,6 +72,22 @@ def _standings(finding: Finding) -> Table:
 def _gap(each: Comparison) -> list[Cell]:
     record = f"{each.wins}-{each.ties}-{each.losses}"
     return [each.ratio, interval(each.low, each.high), record, each.better]
+
+
+def _against_reference(finding: Finding) -> Table:
+    """Among many models the leader's closest rival is seldom ReLU, which users ask about."""
+    rows = [
+        [each.model, *_gap(each)]
+        for each in finding.comparisons
+        if (each.cost, each.against) == ("neurons", finding.reference)
+    ]
+    return Table(
+        "reference",
+        f"{ERROR_WORDS[finding.error].capitalize()} MSE over that of {finding.reference},"
+        " at equal neurons",
+        ["model", *_GAP],
+        rows if len(rows) > 1 else [],
+    )
 
 
 def _costs(finding: Finding) -> Table:

@@ -49,9 +49,11 @@ class Delivery:
             self._experiment.reconcile()
             self._save_views(self._datasets[:1])
             self._reconciled = True
+            self._write_receipt("")
         # Summaries go first: they are what people look at, and they would wait behind every trial.
         found = self._summaries() + (self._trials() if self._study.track != "winners" else 0)
-        self._write_receipt("")
+        if found:
+            self._write_receipt("")
         return found > 0
 
     def finish(self) -> None:
