@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,9 @@ def run(
         checked, frames = spec.of_table({"frame": name}, name, keys), {name: study}
     display = Display(Console(quiet=quiet))
     launch = pipeline.Launch(Path(out), choose_uri(tracking_uri, Path(out)), workers, ray)
-    return pipeline.run(checked, launch, display, frames)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # importing Optuna in a notebook
+        return pipeline.run(checked, launch, display, frames)
 
 
 def _as_in_a_file(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ def page(experiment_id: str, key: int | str = 0) -> str:
 def view(study_id: str, dataset: str, goal: str) -> str:
     """The dataset's summary runs, with every model's curves overlaid."""
     metrics = ["train_mse"] if goal == "fit" else ["test_mse", "train_mse"]
-    title = f"{dataset}: MSE by neurons (a step is a neuron)"
+    title = f"{dataset}: MSE by neurons"
     only = f"tags.`{SUMMARY_TAG}` = '{file_name(dataset)}'"
     state = {
         "searchFilter": f"{only} AND tags.`{STUDY_TAG}` = '{study_id}'",
@@ -59,7 +59,7 @@ def view(study_id: str, dataset: str, goal: str) -> str:
 
 
 def all_runs(study_id: str) -> str:
-    """A table of the report and the summaries, each above its trials."""
+    """A table of the report, then the summaries, then the trials."""
     order = {"orderByKey": "tags.`role`", "orderByAsc": True}
     return _saved("All runs", {"searchFilter": f"tags.`{STUDY_TAG}` = '{study_id}'", **order})
 
