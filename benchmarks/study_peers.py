@@ -76,8 +76,7 @@ def ray_tune(folder):
     )
     with connect(None, 2):  # the quiet local Ray, which also starts sooner than the usual one
         results = tuner.fit()
-    ended = [(each.path, each.metrics["best"]) for each in results]
-    return [(Path(path, "result.json").stat().st_mtime, best) for path, best in ended]
+    return [(each.metrics["timestamp"], each.metrics["best"]) for each in results]
 
 
 def plain_process(folder, uri, experiment):
