@@ -23,6 +23,7 @@ from spgrow.results.writer import writing
 from spgrow.trial.records import Trial, Winner
 
 SIMULATED = 64
+FRIEDMAN = {"suite": "starter", "names": ["friedman"]}
 GREEDY = {"schedule": "one", "refit": "none", "steps": 200}
 
 
@@ -47,15 +48,13 @@ def sleeping_job(name, study, key, *arguments):
     return [Trial(number, "complete", {"k": 1.0}, curve, 1.0, 1, time.time(), 1.0)]
 
 
-def main():
-    header("what", "measured")
-    friedman = {"suite": "starter", "names": ["friedman"]}
+def real_workers():
     seconds = {}
     for workers in (1, 2):
         with connect(None, workers):
-            train(friedman, trials=12, search=GREEDY)
-            slow = GREEDY | {"steps": 7000}
-            trials, seconds[workers], _ = train(friedman, trials=12, splits=2, folds=1, search=slow)
+            train(FRIEDMAN, trials=12, search=GREEDY)
+            slow = GREEDY | {"steps": 22_000}
+            trials, seconds[workers], _ = train(FRIEDMAN, trials=24, splits=1, folds=1, search=slow)
             if workers == 2:
                 small = train(
                     {"suite": "starter"}, folds=1, splits=3, max_neurons=16, search=GREEDY
@@ -64,14 +63,16 @@ def main():
     row(f"2 workers against 1, {each}", f"{seconds[1] / seconds[2]:.2f}x")
     row(f"driver CPU per trial, {small[0]:,} small trials", f"{1000 * small[2] / small[0]:.2f} ms")
 
+
+def simulated_workers():
     with (
         connect(None, SIMULATED),
         patch.object(scheduler, "job", ray.remote(max_retries=0)(sleeping_job)),
     ):
-        train(friedman, splits=8, trials=60)
+        train(FRIEDMAN, splits=8, trials=60)
         many = {"suite": "m3-monthly", "count": 1000}
         for title, (trials, wall, _) in {
-            "one dataset": train(friedman, trials=200),
+            "one dataset": train(FRIEDMAN, trials=200),
             "1,000 datasets": train(many, splits=1, trials=2),
         }.items():
             row(
@@ -80,4 +81,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    header("what", "measured")
+    real_workers()
+    simulated_workers()
