@@ -1,6 +1,6 @@
 """How long data takes to become ready to train: a large CSV beside Polars, and m3-monthly.
 
-python benchmarks/loading.py [--rows 1000000]
+python -m benchmarks.loading [--rows 1000000]
 """
 
 import argparse

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
@@ -38,11 +38,11 @@ class Display:
         for note in notes:
             self._say(note)
 
-    def training(self, start: Progress, steps: Generator[int]) -> None:
+    def training(self, start: Progress, steps: Iterator[int]) -> None:
         """`steps` trains, and yields the number of trials that it has just stored."""
         if start.trials_done:
             self._say(f"Going on from {start.trials_done:,} stored trials.")
-        with closing(steps), self._bar("Trials", start.trials, start.trials_done) as update:
+        with self._bar("Trials", start.trials, start.trials_done) as update:
             done = start.trials_done
             for stored in steps:
                 done += stored

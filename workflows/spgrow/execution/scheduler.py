@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,21 +59,21 @@ class Scheduler:
         self._nodes: set[str] = set()
         self._slots, self._counted = 0, -math.inf
 
-    def run(self) -> Generator[int]:
-        """Yields a few times a second: the number of trials stored since the last time."""
-        try:
-            while self._left:
-                self._count_slots()
-                self._fill()
-                stored = 0
-                if ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
-                    ready, _ = ray.wait(list(self._jobs), num_returns=len(self._jobs), timeout=0)
-                    stored = sum(map(self._receive, ready))
-                    self._writer.commit()
-                yield stored
-        finally:
-            for reference in self._jobs:
-                ray.cancel(reference, force=True)
+    def run(self) -> Iterator[int]:
+        """Yields a few times a second: the number of trials stored since the last time.
+
+        Stopped early, it leaves its jobs to end by themselves or with the connection to Ray.
+        Cancelling one just as it ends makes Ray abort the driver.
+        """
+        while self._left:
+            self._count_slots()
+            self._fill()
+            stored = 0
+            if ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
+                ready, _ = ray.wait(list(self._jobs), num_returns=len(self._jobs), timeout=0)
+                stored = sum(map(self._receive, ready))
+                self._writer.commit()
+            yield stored
 
     def _searches(
         self, datasets: Sequence[Dataset], split: Splitter
