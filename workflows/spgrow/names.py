@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 _PLAIN = re.compile(r"[a-z0-9][a-z0-9_-]{0,79}")
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
@@ -21,6 +22,11 @@ def file_name(text: str) -> str:
         return text
     readable = re.sub(r"\W+", "-", text).strip("-")[:48] or "name"
     return f"{readable}-{seed_for(text):08x}"
+
+
+def table_name(path: Path) -> str:
+    """What a table's dataset, and a study of it alone, are called by default."""
+    return Path(path.name.removesuffix(".gz")).stem
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

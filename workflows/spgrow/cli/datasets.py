@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 from spgrow.cli.table_options import table_options
 from spgrow.data.source import Source, explain
 from spgrow.errors import InputError
+from spgrow.names import table_name
 
 if TYPE_CHECKING:
     from spgrow.data.suites.entry import Entry
@@ -110,7 +111,7 @@ def show(
 
 
 def _summary(path: Path, source: Source) -> dict[str, Any]:
-    from spgrow.data.loading import chosen, table_name, unusable
+    from spgrow.data.loading import chosen, unusable
     from spgrow.data.reading import read_datasets
 
     reading = read_datasets(path, table_name(path), source)

@@ -17,7 +17,7 @@ from spgrow.data.source import SERIES_KEYS, STUDY_KEYS, Source, explain
 from spgrow.data.splits import too_short
 from spgrow.data.suites.entry import Entry
 from spgrow.errors import InputError
-from spgrow.names import suggest
+from spgrow.names import suggest, table_name
 
 
 @dataclass(frozen=True)
@@ -153,10 +153,6 @@ def _matches(source: Source, base: Path) -> dict[str, Path]:
         found[within.as_posix() if name in found else name] = path
     # With an id, `names` and `count` choose series instead of files.
     return found if source.id else {name: found[name] for name in chosen(list(found), source)}
-
-
-def table_name(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
 
 
 def _suite_file(source: Source, base: Path) -> Path | None:

@@ -11,7 +11,7 @@ from sp_core.neurons import NEURONS, from_source
 from sp_core.settings import Settings
 from spgrow.data.source import Source
 from spgrow.errors import InputError
-from spgrow.names import suggest
+from spgrow.names import suggest, table_name
 from spgrow.spec.space import (
     DEFAULT_SEARCH,
     REFIT_SEARCH,
@@ -66,7 +66,7 @@ def study_or_table(name: str, keys: Mapping[str, Any]) -> Study:
         raise InputError(f"{of_data[0]} describes a table. In a study, it belongs under [[data]].")
     if "target" not in keys:
         raise InputError(f"Name the column of {name} to predict, with --target COLUMN.")
-    return of_table({"file": name}, Path(path.name.removesuffix(".gz")).stem, keys)
+    return of_table({"file": name}, table_name(path), keys)
 
 
 def of_table(place: Mapping[str, str], name: str, keys: Mapping[str, Any]) -> Study:
