@@ -33,7 +33,6 @@ PEERS = {
     "batched": lambda work: [peers.batched_torch(work, cells) for cells in (2**14, 2**16, 2**18)],
     "compile": lambda work: [peers.torch_compile(work)],
 }
-QUICK = ("autograd", "jax", "batched")  # torch.compile needs minutes to compile every shape
 
 
 def prepare(neuron, rows, columns, steps):
@@ -59,7 +58,7 @@ def matmul_gflops():
     return 2 * 1024**3 / cpu_seconds(lambda: a @ b, 8)[0] / 1e9
 
 
-def main(names=QUICK):
+def main(names):
     torch.set_num_threads(1)
     os.environ["NPROC"] = "1"  # the size of JAX's thread pool
     peak, leads = matmul_gflops(), []
@@ -94,4 +93,4 @@ def main(names=QUICK):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or QUICK)
+    main(sys.argv[1:] or list(PEERS))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from sp_core.engines import Engine
-from sp_core.problem import TILE, Table
+from sp_core.problem import Table
 from sp_core.weights import Array, Weights
 
 # A sample of rows gives curvature enough, since every step is judged on all of them.
@@ -17,10 +17,11 @@ def jacobian(engine: Engine, weights: Weights, table: Table, turn: int) -> Array
     """J (size, sampled rows) float32, with J @ J.T near the Hessian. Each turn samples afresh."""
     neurons, sums, columns = weights.hidden.shape
     size = weights.hidden.size + columns + neurons
-    count = min(len(table.tiles), -(-max(_LEAST_ROWS, _ROWS_PER_PARAMETER * size) // TILE))
+    wanted = max(_LEAST_ROWS, _ROWS_PER_PARAMETER * size)
+    count = min(len(table.tiles), -(-wanted // table.height))
     first = turn * count % len(table.tiles)
     chosen = np.sort((first + np.arange(count)) % len(table.tiles))
-    rows = int(np.minimum(table.rows - chosen * TILE, TILE).sum())
+    rows = int(np.minimum(table.rows - chosen * table.height, table.height).sum())
 
     def by_row(tiles: Array) -> Array:
         return tiles.transpose(1, 0, 2).reshape(tiles.shape[1], -1)[:, :rows]

@@ -12,10 +12,14 @@ from numpy.typing import ArrayLike
 
 from sp_core.weights import Array
 
-TILE = 256  # rows; the columns of one tile stay in the first-level cache during a step
-_BLOCK = 32 * TILE  # rows held in float64 at a time
+_BLOCK = 8192  # rows held in float64 at a time; whole tiles
 _LARGEST = 1e150  # its square is still a float64
 _NO_VARIANCE = 1e-10  # of a whitened direction, relative to a standardised column
+
+
+def tile_height(columns: int) -> int:
+    """The rows in a tile, which should stay in the first-level cache during a step."""
+    return 256 if columns <= 32 else 128
 
 
 def aligned(*shape: int) -> Array:
@@ -29,13 +33,17 @@ def aligned(*shape: int) -> Array:
 class Table:
     """Scaled rows, in an order of their own. The last tile is filled up with rows of weight 0."""
 
-    tiles: Array  # (tiles, inputs + 1, TILE) float32; the last column is 1
-    weight: Array  # (tiles, TILE) float32, of mean 1 over the real rows
+    tiles: Array  # (tiles, inputs + 1, height) float32; the last column is 1
+    weight: Array  # (tiles, height) float32, of mean 1 over the real rows
     y: Array  # (rows,) float64
 
     @property
     def rows(self) -> int:
         return len(self.y)
+
+    @property
+    def height(self) -> int:
+        return int(self.tiles.shape[2])
 
     def mse(self, errors: Array) -> float:
         """The weighted mean square of (rows,) errors."""
@@ -44,7 +52,7 @@ class Table:
         )
 
     def tiled(self, values: Array) -> Array:
-        """(rows,) -> (tiles, TILE) float32."""
+        """(rows,) -> (tiles, height) float32."""
         tiles = np.zeros(self.weight.shape, np.float32)
         tiles.ravel()[: self.rows] = values
         return tiles
@@ -135,19 +143,19 @@ class Problem:
         return whitening
 
     def _table(self, rows: _Rows, transform: Array) -> Table:
-        count = len(rows.y)
+        count, height = len(rows.y), tile_height(self.inputs + 1)
         # Shuffled, so that any few tiles are a fair sample even of a sorted table.
         order = np.random.default_rng(0).permutation(count)
-        tiles = aligned(-(-count // TILE), self.inputs + 1, TILE)
+        tiles = aligned(-(-count // height), self.inputs + 1, height)
         tiles[:, -1] = 1
         for block in _blocks(count):
             z = rows.x[order[block]] - self.x_moments[0]
             z = z @ transform if transform.ndim == 2 else z * transform
             with np.errstate(over="ignore"):  # growth reports validation rows that are this far out
-                for at, start in enumerate(range(0, len(z), TILE), block.start // TILE):
-                    part = z[start : start + TILE]
+                for at, start in enumerate(range(0, len(z), height), block.start // height):
+                    part = z[start : start + height]
                     tiles[at, :-1, : len(part)] = part.T
-        weight = aligned(len(tiles), TILE)
+        weight = aligned(len(tiles), height)
         weight.ravel()[:count] = rows.weight[order]
         return Table(tiles, weight, (rows.y[order] - self.y_moments[0]) / self.y_moments[1])
 

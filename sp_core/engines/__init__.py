@@ -27,7 +27,7 @@ class Descent:
 
 
 class Engine(Protocol):
-    """Evaluates networks of one architecture on tables. A `target` is (tiles, TILE) float32."""
+    """Evaluates networks of one architecture on tables. A `target` is (tiles, height) float32."""
 
     architecture: Architecture
 
@@ -45,7 +45,7 @@ class Engine(Protocol):
         """(rows,) outputs."""
 
     def activations(self, weights: Weights, tiles: Array) -> tuple[Array, Array]:
-        """Values (tiles, neurons, TILE) and their partials (tiles, neurons * sums, TILE)."""
+        """Values (tiles, neurons, height) and their partials (tiles, neurons * sums, height)."""
 
 
 def choose(settings: Settings, table: Table) -> tuple[type[Engine], str]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sp_core.engines import BETAS, EPSILON, Descent
-from sp_core.problem import TILE, Table
+from sp_core.problem import Table
 from sp_core.weights import Architecture, Array, Weights
 
 _CELLS = 2**24  # weighted sums held at a time, which bounds the memory that autograd keeps
@@ -74,7 +74,7 @@ class TorchEngine:
         with torch.enable_grad():
             values = self.architecture.neuron(sums.requires_grad_().unbind(2), self.architecture.k)
             (partials,) = torch.autograd.grad(values.sum(), sums)
-        return values.numpy(force=True), partials.reshape(len(tiles), -1, TILE).numpy(force=True)
+        return values.numpy(force=True), partials.flatten(1, 2).numpy(force=True)
 
     def _gradient(
         self, theta: Tensor, like: Weights, k: float, table: Table, target: Tensor
@@ -112,7 +112,7 @@ def _split(theta: Tensor, like: Weights) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _blocks(rows: int, like: Weights, candidates: int) -> list[slice]:
-    size = max(TILE, _CELLS // (candidates * like.hidden[..., 0].size))
+    size = max(256, _CELLS // (candidates * like.hidden[..., 0].size))
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 

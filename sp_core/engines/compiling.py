@@ -16,8 +16,6 @@ from numba.core.codegen import get_host_cpu_features
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from sp_core.problem import TILE
-
 # No kernel allocates, so none needs Numba's reference counting.
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 
@@ -27,7 +25,7 @@ def _build() -> str:
     """All that compiled code depends on, beside its neuron."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
     processor = cpu_target.target_context.codegen().magic_tuple()
-    return repr((sources, TILE, numba.__version__, processor, get_host_cpu_features()))
+    return repr((sources, numba.__version__, processor, get_host_cpu_features()))
 
 
 def named_by_content(function: Any, key: object = None, **names: Any) -> FunctionType:

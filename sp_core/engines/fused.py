@@ -9,14 +9,14 @@ import numpy as np
 
 from sp_core.engines import Descent, kernels
 from sp_core.engines.lanes import LANES
-from sp_core.problem import TILE, Table, aligned
+from sp_core.problem import Table, aligned, tile_height
 from sp_core.weights import Architecture, Array, Weights
 
 
 @dataclass(frozen=True, eq=False)
 class _Buffers:
-    sums: Array  # (1, neurons * sums + 1, TILE)
-    values: Array  # (1, neurons + 1, TILE)
+    sums: Array  # (1, neurons * sums + 1, height)
+    values: Array  # (1, neurons + 1, height)
     partial: Array  # (size + 2, LANES)
     free: Array  # (size,)
     penalised: Array  # (size,)
@@ -27,7 +27,9 @@ class FusedEngine:
 
     def __init__(self, architecture: Architecture, device: str) -> None:
         self.architecture = architecture
-        self._pass = kernels.neuron_pass(architecture.neuron.fused_formula).address
+        self._passes = tuple(
+            f.address for f in kernels.own_passes(architecture.neuron.fused_formula)
+        )
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
     def train(
@@ -48,27 +50,28 @@ class FusedEngine:
 
     def activations(self, weights: Weights, tiles: Array) -> tuple[Array, Array]:
         sums, values = self._sums_and_values(weights, len(tiles))
-        self._forward(weights, tiles, len(tiles) * TILE, sums, values)
+        self._forward(weights, tiles, tiles[:, 0].size, sums, values)
         return values[:, :-1], sums[:, :-1]
 
     def _forward(
         self, weights: Weights, tiles: Array, rows: int, sums: Array, values: Array
     ) -> Array:
-        missing, theta = np.zeros((len(tiles), TILE), np.float32), weights.flat(np.float32)
+        missing, theta = np.zeros(tiles[:, 0].shape, np.float32), weights.flat(np.float32)
         shape, k = self._shape(weights, rows), float(self.architecture.k)
-        kernels.forward(self._pass, shape, theta, k, tiles, missing, sums, values)
+        kernels.forward(self._passes[0], shape, theta, k, tiles, missing, sums, values)
         return missing
 
     def _descend(
         self, start: Weights, table: Table, target: Array, descent: Descent
     ) -> tuple[float, Array]:
         buffers = self._buffers(start)
-        state = np.zeros((7, len(buffers.free)), np.float32)
+        padded = np.zeros((7, -(-len(buffers.free) // LANES) * LANES), np.float32)
+        state = padded[:, : len(buffers.free)]
         state[0], state[5], state[6] = start.flat(), buffers.free, descent.decay * buffers.penalised
         data = table.tiles, target, table.weight
         work = buffers.sums[0], buffers.values[0], buffers.partial
         shape, rate = self._shape(start, table.rows), float(descent.learning_rate)
-        return kernels.descend(self._pass, shape, state, descent.ks, rate, data, work), state
+        return kernels.descend(self._passes, shape, padded, descent.ks, rate, data, work), state
 
     def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
         neurons, sums, _ = weights.hidden.shape
@@ -76,8 +79,9 @@ class FusedEngine:
 
     @staticmethod
     def _sums_and_values(weights: Weights, tiles: int) -> tuple[Array, Array]:
-        neurons, sums, _ = weights.hidden.shape
-        return aligned(tiles, neurons * sums + 1, TILE), aligned(tiles, neurons + 1, TILE)
+        neurons, sums, columns = weights.hidden.shape
+        height = tile_height(columns)
+        return aligned(tiles, neurons * sums + 1, height), aligned(tiles, neurons + 1, height)
 
     def _buffers(self, weights: Weights) -> _Buffers:
         neurons, _, columns = shape = weights.hidden.shape

@@ -10,7 +10,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 from llvmlite import ir
@@ -20,6 +21,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
 LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
+REGISTERS = 2 * LANES  # AVX-512 has 32, and AVX2 16
 _INDEX, _INT32 = ir.IntType(64), ir.IntType(32)
 
 
@@ -58,6 +60,9 @@ class Value:
     def __mod__(self, other: int) -> Value:
         return self._emit("srem", other)
 
+    def __and__(self, other: Value) -> Value:
+        return self._emit("and_", other)
+
     def compare(self, other: Value | float, sign: str) -> Value:
         return Value(
             self.builder, self.builder.fcmp_ordered(sign, self.code, self.like(other).code)
@@ -81,10 +86,16 @@ class Value:
         mask = ir.VectorType(_INT32, len(lanes))(list(lanes))
         return Value(self.builder, self.builder.shuffle_vector(self.code, self.code, mask))
 
-    def fold(self) -> Value:
-        """A long vector's runs of LANES numbers, added up."""
+    def fold(self, *onto: Value) -> Value:
+        """A long vector's runs of LANES numbers, added up, or added one by one `onto` a sum."""
         runs = [self.pick(range(at, at + LANES)) for at in range(0, self.code.type.count, LANES)]
-        return sum(runs[1:], runs[0])
+        return reduce(add, [*onto, *runs])
+
+    def total(self) -> Value:
+        """The sum of the lanes, as a vector of one."""
+        if not (half := self.code.type.count // 2):
+            return self
+        return (self.pick(range(half)) + self.pick(range(half, 2 * half))).total()
 
 
 class Memory:
@@ -115,7 +126,7 @@ class Memory:
 
     def spread(self, at: Value | int) -> Value:
         """The number at an index, in every lane."""
-        return _spread(self.builder, self.builder.load(self._address(at)))
+        return _spread(self.builder, self.builder.load(self._address(at)), self.length)
 
     def prefetch(self, at: Value | int) -> None:
         """Start bringing the cache line at an index from main memory."""
@@ -144,8 +155,7 @@ def _lanes(number: Any) -> int:
     return LANES if number == ir.FloatType() else LANES // 2
 
 
-def _spread(builder: Any, number: Any) -> Value:
-    lanes = _lanes(number.type)
+def _spread(builder: Any, number: Any, lanes: int) -> Value:
     empty = ir.VectorType(number.type, lanes)(ir.Undefined)
     return Value(builder, builder.insert_element(empty, number, _INT32(0))).pick([0] * lanes)
 
@@ -187,7 +197,7 @@ def vectorised(emit: Callable[..., None]) -> Any:
         if isinstance(kind, types.CPointer):
             return Memory(builder, code, context.get_data_type(kind.dtype))
         if isinstance(kind, types.Float):
-            return _spread(builder, code)
+            return _spread(builder, code, _lanes(code.type))
         return Value(builder, context.cast(builder, code, kind, types.int64))
 
     def generate(context: Any, builder: Any, signature: Any, codes: Any) -> None:

@@ -1,6 +1,6 @@
-"""The passes over one tile that make up a training step, as vector code.
+"""The passes of a training step that serve every neuron, as vector code.
 
-A tile is (columns, TILE), and a buffer of sums (vectors, TILE). `rows` is a multiple of STRIDE.
+A tile is (columns, height), and a buffer of sums (vectors, height). `rows` is a multiple of STRIDE.
 A sum over rows is kept as LANES partial sums, which are added up once per step.
 """
 
@@ -9,15 +9,13 @@ from __future__ import annotations
 from functools import reduce
 from itertools import product
 from operator import mul
-from typing import Any
 
-from sp_core.engines.functions import evaluate
+from sp_core.engines import BETAS, EPSILON
 from sp_core.engines.lanes import LANES, Memory, Total, Value, blocks, loop, vectorised
-from sp_core.formula import Formula
-from sp_core.problem import TILE
 
 # Blocks of 3 vectors by 4 fill 12 of the 16 registers of AVX2, leaving 4 for the operands.
-_DEPTH, _REGISTERS = 4, 12
+# Larger ones measured no faster with AVX-512.
+_DEPTH, _SUMS = 4, 12
 STRIDE = _DEPTH * LANES
 _LINE = 16  # numbers in a cache line
 
@@ -31,6 +29,7 @@ def project(
     count: Value,
     columns: Value,
     rows: Value,
+    height: Value,
 ) -> None:
     """sums = vectors (count, columns) @ tile, whose last column is 1. `ahead` is the next tile."""
     lanes, stride = tile.length, _DEPTH * tile.length
@@ -40,27 +39,33 @@ def project(
         for row in loop(0, rows, stride):
             totals = {(j, i): Total(weights[i].spread(columns - 1)) for j, i in cells}
             for column in loop(0, columns - 1):
-                x = tile + row + column * TILE
+                x = tile + row + column * height
                 # One vector alone leaves the core no spare loads to fetch the next tile with.
                 for line in range(0, stride if size > 1 else 0, _LINE):
                     ahead.prefetch(row * (columns - 1) + column * stride + line)
                 for j, i in cells:
                     totals[j, i].add(weights[i].spread(column) * x[j * lanes])
             for j, i in cells:
-                sums[(first + i) * TILE + row + j * lanes] = totals[j, i].value
+                sums[(first + i) * height + row + j * lanes] = totals[j, i].value
 
 
 @vectorised
 def correlate(
-    partial: Memory, left: Memory, tile: Memory, count: Value, columns: Value, rows: Value
+    partial: Memory,
+    left: Memory,
+    tile: Memory,
+    count: Value,
+    columns: Value,
+    rows: Value,
+    height: Value,
 ) -> None:
-    """partial (count, columns, LANES) += left (count, TILE) @ tile.T, whose last column is 1."""
+    """partial (count, columns, LANES) += left (count, height) @ tile.T, whose last column is 1."""
     for first, size in blocks(count, (3, 2, 1)):
-        lefts = [left + (first + i) * TILE for i in range(size)]
+        lefts = [left + (first + i) * height for i in range(size)]
         places = [partial + (first + i) * columns * LANES for i in range(size)]
         for column, width in blocks(columns - 1, (8, 4, 2, 1) if size == 1 else (4, 2, 1)):
             cells = [
-                (places[i] + (column + j) * LANES, [lefts[i], tile + (column + j) * TILE])
+                (places[i] + (column + j) * LANES, [lefts[i], tile + (column + j) * height])
                 for j, i in product(range(width), range(size))
             ]
             _accumulate(cells, rows)
@@ -70,7 +75,7 @@ def correlate(
 def _accumulate(cells: list[tuple[Memory, list[Memory]]], rows: Value) -> None:
     """For each cell (place, factors): place += the sum over rows of the factors' product."""
     # A small block keeps several sums per cell, or each addition would wait for the last.
-    ways = max(way for way in (1, 2, 4) if way * len(cells) <= _REGISTERS)
+    ways = max(way for way in (1, 2, 4) if way * len(cells) <= _SUMS)
     totals = [[Total(place[0].like(0)) for _ in range(ways)] for place, _ in cells]
     for row in loop(0, rows, ways * LANES):
         for way in range(ways):
@@ -88,7 +93,13 @@ def subtract(missing: Memory, target: Memory, linear: Memory, rows: Value) -> No
 
 @vectorised
 def chain(
-    partials: Memory, values: Memory, missing: Memory, slope: Memory, sums: Value, rows: Value
+    partials: Memory,
+    values: Memory,
+    missing: Memory,
+    slope: Memory,
+    sums: Value,
+    rows: Value,
+    height: Value,
 ) -> None:
     """For one neuron: partials *= missing, and slope (LANES,) += values · missing."""
     total = Total(slope[0])
@@ -98,60 +109,25 @@ def chain(
         total.add(sum(terms[1:], terms[0]))
         for vector in loop(0, sums):
             for j, error in enumerate(errors):
-                at = vector * TILE + row + j * LANES
+                at = vector * height + row + j * LANES
                 partials[at] = partials[at] * error
     slope[0] = total.value
 
 
-def activation(formula: Formula) -> Any:
-    """The one pass that depends on the neuron: after = before - shift - output * value.
+@vectorised
+def gather(gradient: Memory, partial: Memory, scale: Value, first: Value, stop: Value) -> None:
+    """gradient[first:stop] = scale * the sums of those partial sums, which start again from 0."""
+    for at in loop(first, stop):
+        gradient.in_vectors_of(1)[at] = partial[at * LANES].total() * scale.pick([0])
+        partial[at * LANES] = scale.like(0)
 
-    Over the first `open_rows` rows it stores the values, and the partials in place of the sums.
-    The last neuron of a training step gets `closed_rows` instead. `after` is then the network's
-    error, so the same pass weights it, does the work of `chain`, and adds to `totals`, (3, LANES):
-    the slopes by this neuron's output weight and by the output bias, and the squared error.
-    """
-    count = len(formula.results) - 1
 
-    def emit(
-        sums: Memory,
-        values: Memory,
-        before: Memory,
-        after: Memory,
-        weight: Memory,
-        totals: Memory,
-        shift: Value,
-        output: Value,
-        k: Value,
-        open_rows: Value,
-        closed_rows: Value,
-    ) -> None:
-        # An activation is one long chain of operations; several side by side keep the core busy.
-        sums, values, before, after, weight = (
-            m.in_vectors_of(STRIDE) for m in (sums, values, before, after, weight)
-        )
-        shift, output, k = (number.pick([0] * STRIDE) for number in (shift, output, k))
-
-        def activate(row: Value) -> tuple[Value, Value, list[Value]]:
-            value, *partials = evaluate(formula, [*(sums[row + j * TILE] for j in range(count)), k])
-            return before[row] - shift - output * value, value, partials
-
-        for row in loop(0, open_rows, STRIDE):
-            after[row], values[row], partials = activate(row)
-            for j, partial in enumerate(partials):
-                sums[row + j * TILE] = partial
-
-        running = [Total(totals[j * LANES]) for j in range(3)]
-        for row in loop(0, closed_rows, STRIDE):
-            error, value, partials = activate(row)
-            after[row] = weighted = error * weight[row]
-            for j, partial in enumerate(partials):
-                sums[row + j * TILE] = partial * weighted
-            for total, term in zip(
-                running, (weighted * value, weighted, weighted * error), strict=True
-            ):
-                total.add(term.fold())
-        for j, total in enumerate(running):
-            totals[j * LANES] = total.value
-
-    return vectorised(emit)
+@vectorised
+def adam(state: Memory, size: Value, length: Value, unbias: Value) -> None:
+    """One step on `kernels.descend`'s state, whose rows hold `size` numbers: whole vectors."""
+    theta, _, gradient, mean, square, free, decay = (state + size * row for row in range(7))
+    for at in loop(0, size, LANES):
+        slope = free[at] * gradient[at] + decay[at] * theta[at] * 2
+        mean[at] += (slope - mean[at]) * (1 - BETAS[0])
+        square[at] += (slope * slope - square[at]) * (1 - BETAS[1])
+        theta[at] -= length * mean[at] / ((unbias * square[at]).call("sqrt") + EPSILON)

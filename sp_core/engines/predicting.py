@@ -14,8 +14,9 @@ from sp_core.engines.functions import evaluate
 from sp_core.engines.lanes import Memory, Value, loop, vectorised
 from sp_core.engines.passes import project
 from sp_core.formula import Formula
-from sp_core.problem import TILE
 from sp_core.weights import Array, Weights
+
+_HEIGHT = 256  # rows in a tile
 
 
 def predict(formula: Formula, k: float, centre: Array, weights: Weights, x: Array) -> Array:
@@ -23,8 +24,8 @@ def predict(formula: Formula, k: float, centre: Array, weights: Weights, x: Arra
     x = x if x.dtype == np.float32 else x.astype(float, copy=False)
     vectors = np.vstack([weights.hidden.reshape(-1, len(weights.linear)), weights.linear])
     tile, sums, out = (
-        np.zeros((len(centre), TILE)),
-        np.zeros((len(vectors), TILE)),
+        np.zeros((len(centre), _HEIGHT)),
+        np.zeros((len(vectors), _HEIGHT)),
         np.empty(len(x)),
     )
     kernel = _kernel(formula, weights.hidden.shape[1], x.dtype)
@@ -43,13 +44,13 @@ def _loop(
     out: Array,
 ) -> None:
     total = sums[len(sums) - 1]  # starts as the linear term
-    for start in range(0, len(x), TILE):
-        rows = TILE if start + TILE < len(x) else len(x) - start
+    for start in range(0, len(x), _HEIGHT):
+        rows = _HEIGHT if start + _HEIGHT < len(x) else len(x) - start
         for column in range(len(centre)):
             source, target, shift = x[start:, column], tile[column], centre[column]
             for row in range(rows):
                 target[row] = source[row] - shift
-        project(sums, vectors, tile, tile, len(vectors), len(centre) + 1, TILE)
+        project(sums, vectors, tile, tile, len(vectors), len(centre) + 1, _HEIGHT, _HEIGHT)
         for i in range(len(output)):
             add_neuron(total, sums, i, output[i], k)  # type: ignore[name-defined]  # noqa: F821
         for row in range(rows):
@@ -62,11 +63,11 @@ def _kernel(formula: Formula, count: int, dtype: Any) -> Any:
         length = 4 * total.length
         total, sums = (
             total.in_vectors_of(length),
-            sums.in_vectors_of(length) + neuron * count * TILE,
+            sums.in_vectors_of(length) + neuron * count * _HEIGHT,
         )
         output, k = output.pick([0] * length), k.pick([0] * length)
-        for row in loop(0, neuron.like(TILE), length):
-            (value,) = evaluate(formula, [*(sums[row + j * TILE] for j in range(count)), k])
+        for row in loop(0, neuron.like(_HEIGHT), length):
+            (value,) = evaluate(formula, [*(sums[row + j * _HEIGHT] for j in range(count)), k])
             total[row] = total[row] + output * value
 
     function = named_by_content(_loop, (formula, count, dtype), add_neuron=vectorised(add_neuron))

@@ -29,9 +29,9 @@ def setup(name, rows, inputs, neurons, skip=False, unit_gate=False):
 
 @given(
     st.sampled_from(list(NEURONS)),
-    st.sampled_from([2, 31, 32, 33, 255, 256, 257, 700, 1500]),
-    st.integers(1, 20),
-    st.integers(1, 7),
+    st.sampled_from([2, 31, 32, 33, 129, 255, 256, 257, 700, 1500, 4200]),
+    st.integers(1, 40),
+    st.just(1) | st.integers(2, 7),
     st.booleans(),
 )
 def test_engines_agree_at_any_shape(name, rows, inputs, neurons, skip):
@@ -62,6 +62,15 @@ def test_engines_grow_the_same_network(grown, settings):
     np.testing.assert_allclose(
         fused[-1].network.weights.flat(), reference[-1].network.weights.flat(), atol=2e-3
     )
+
+
+@pytest.mark.parametrize(("inputs", "neurons"), [(3, 1), (3, 2), (35, 1), (35, 2)])
+def test_engines_take_the_same_steps_over_many_tiles(inputs, neurons):
+    *engines, weights, table = setup("sp", 4200, inputs, neurons)
+    descent = Descent(np.full(6, 2, np.float32), 0.01, 1e-3)
+    fused, reference = (e.train([weights], table, table.tiled(table.y), descent) for e in engines)
+    assert fused[0][0] == pytest.approx(reference[0][0], rel=1e-5)
+    np.testing.assert_allclose(fused[0][1].flat(), reference[0][1].flat(), atol=1e-5)
 
 
 def test_torch_sums_its_blocks_of_rows(monkeypatch):

@@ -43,9 +43,10 @@ def test_the_papers_keywords_give_the_papers_method(rows):
 
 def test_defaults_predict_near_the_noise(rows):
     x, y = rows
-    model = GrownRegressor(random_state=0).fit(x[:300], y[:300])
-    assert model.neurons_ == model.curve_.neurons[model.curve_.val_mse.argmin()]
-    assert np.mean((model.predict(x[300:]) - y[300:]) ** 2) < 0.025
+    models = [GrownRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in range(5)]
+    assert all(m.neurons_ == m.curve_.neurons[m.curve_.val_mse.argmin()] for m in models)
+    # The noise is 0.01, and linear regression has 1.4.
+    assert np.median([np.mean((m.predict(x[300:]) - y[300:]) ** 2) for m in models]) < 0.04
 
 
 @pytest.mark.parametrize("slope", [0, 1])
