@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.measuring import header, row
 from spgrow import pipeline, spec
 from spgrow.data.loading import load
-from spgrow.execution import scheduler
-from spgrow.execution.connection import connect, ray
+from spgrow.execution import scheduler, tasks
+from spgrow.execution.connection import connect
 from spgrow.results.progress import progress
 from spgrow.results.writer import writing
 from spgrow.trial.records import Trial, Winner
@@ -49,12 +49,17 @@ def sleeping_job(name, study, key, *arguments):
 
 
 def real_workers():
+    def timed(steps):
+        return train(FRIEDMAN, trials=24, splits=1, folds=1, search=GREEDY | {"steps": steps})[:2]
+
     seconds = {}
     for workers in (1, 2):
         with connect(None, workers):
             train(FRIEDMAN, trials=12, search=GREEDY)
-            slow = GREEDY | {"steps": 22_000}
-            trials, seconds[workers], _ = train(FRIEDMAN, trials=24, splits=1, folds=1, search=slow)
+            if workers == 1:
+                trials, brief = timed(5000)
+                steps = round(5000 * trials / brief)  # that make a trial last a second
+            trials, seconds[workers] = timed(steps)
             if workers == 2:
                 small = train(
                     {"suite": "starter"}, folds=1, splits=3, max_neurons=16, search=GREEDY
@@ -67,7 +72,7 @@ def real_workers():
 def simulated_workers():
     with (
         connect(None, SIMULATED),
-        patch.object(scheduler, "job", ray.remote(max_retries=0)(sleeping_job)),
+        patch.object(tasks, "_job", sleeping_job),
     ):
         train(FRIEDMAN, splits=8, trials=60)
         many = {"suite": "m3-monthly", "count": 1000}

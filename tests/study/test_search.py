@@ -80,7 +80,11 @@ def test_a_grid_is_spent_before_it_starts_over():
 def test_any_course_of_jobs_runs_each_trial_once_after_its_history(lab, trials, wave, random):
     state = Search(spec.from_keys(lab.keys(trials=trials, wave=wave), Path(), ""), KEY, {})
     jobs, ran = [], Counter()
-    while (numbers := state.claim(random.randint(1, 12))) != [CONCLUSION]:
+
+    def singly():
+        return random.random() < 0.3
+
+    while (numbers := state.claim(random.randint(1, 12), singly=singly())) != [CONCLUSION]:
         if numbers:
             assert set(range(wave_of(numbers[-1], wave).start)) <= {*state.trials, *numbers}
             jobs.append(numbers)

@@ -13,11 +13,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import spgrow
+from spgrow import spec
 from spgrow.data.loading import load
 from spgrow.data.splits import splits
 from spgrow.execution.connection import connect
 from spgrow.names import seed_for
 from spgrow.results.lock import locked
+from spgrow.trial.problems import model_settings
 
 
 @pytest.fixture(scope="module")
@@ -191,6 +193,12 @@ def test_a_users_neuron_reaches_the_workers_and_is_never_stale(run, tmp_path):
     for results, learns in ((working, True), (dead, False)):
         errors = dict(results.scores.select("model", "train_mse").iter_rows())
         assert (errors["mine"] < 0.999 * errors["naive"]) == learns
+
+
+def test_a_job_that_reserves_no_gpu_takes_none(lab, tmp_path):
+    for gpus, device in ((0, "cpu"), (0.5, "auto")):
+        study = spec.from_keys(lab.keys(device="auto", gpus=gpus), tmp_path)
+        assert model_settings(study, "sp").device == device
 
 
 def test_the_saved_model_is_the_winner(small, lab):

@@ -13,7 +13,7 @@ from spgrow.data.dataset import Dataset
 from spgrow.data.splits import Split
 from spgrow.errors import SpgrowError
 from spgrow.execution.nodes import alive_nodes, check_cluster
-from spgrow.execution.tasks import job
+from spgrow.execution.tasks import task
 from spgrow.results.rows import trials_of
 from spgrow.results.writer import Writer
 from spgrow.search.state import CONCLUSION, Search
@@ -23,6 +23,7 @@ from spgrow.trial.records import GRACE_SECONDS, SearchKey, Winner, overran
 # A job returns after this long, which bounds the work that a crash loses. Small trials share a
 # job, because a Ray task costs more than one of them.
 _JOB_SECONDS = 1.0
+_GPU_JOB_SECONDS = 60.0  # such a job has to start a process and CUDA
 _POLL_SECONDS = 0.25
 _CRASHES_ALLOWED = 3
 
@@ -52,7 +53,8 @@ class Scheduler:
         """`left` is the number of searches that have not been concluded."""
         self._study, self._writer, self._left = study, writer, left
         self._shared = ray.put(study)
-        self._task = job.options(num_cpus=study.cpus, num_gpus=study.gpus)
+        self._task = task(study.cpus, study.gpus)
+        self._seconds = _GPU_JOB_SECONDS if study.gpus else _JOB_SECONDS
         self._unopened = self._searches(datasets, split)
         self._open: dict[Search, _Rows] = {}
         self._jobs: dict[Any, _Job] = {}
@@ -117,12 +119,10 @@ class Scheduler:
         while len(self._jobs) < wanted:
             if (search := next(searches, None) or self._open_next()) is None:
                 return
-            # Slow trials gain nothing from sharing a job. Dealt out, they keep the workers on one
-            # split, whose folds they have ready.
-            slow = any(trial.seconds > _JOB_SECONDS for trial in search.trials.values())
-            while len(self._jobs) < wanted and (
-                numbers := search.claim(wanted if slow else shares)
-            ):
+            # Slow trials gain nothing from sharing a job. Dealt out singly, they end evenly, and
+            # keep the workers on one split, whose folds they have ready.
+            slow = any(trial.seconds > self._seconds / 4 for trial in search.trials.values())
+            while len(self._jobs) < wanted and (numbers := search.claim(shares, singly=slow)):
                 self._send(search, numbers)
 
     def _open_next(self) -> Search | None:
@@ -139,7 +139,7 @@ class Scheduler:
             self._submit(search, numbers, "conclude", rows.train, rows.test, rows.whole, best)
         else:
             history = list(search.trials.values())
-            self._submit(search, numbers, "run_trials", rows.train, history, numbers, _JOB_SECONDS)
+            self._submit(search, numbers, "run_trials", rows.train, history, numbers, self._seconds)
 
     def _submit(self, search: Search, numbers: list[int], name: str, *arguments: Any) -> None:
         reference = self._task.remote(name, self._shared, search.key, *arguments)

@@ -19,7 +19,7 @@ class Search:
     # How often each was on a worker that died. Such a trial then runs alone, to find the cause.
     crashes: Counter[int] = field(default_factory=Counter)
 
-    def claim(self, shares: int) -> list[int]:
+    def claim(self, shares: int, *, singly: bool = False) -> list[int]:
         """The numbers for one more job, if `shares` jobs of this search should run at once."""
         missing = [number for number in range(self.study.trials) if number not in self.trials]
         if not missing:
@@ -27,11 +27,12 @@ class Search:
         else:
             wave = wave_of(missing[0], self.study.wave)
             free = [number for number in missing if number not in self.running]
-            if shares > 1 or self.running or any(self.crashes[number] for number in missing):
+            crashed = any(self.crashes[number] for number in missing)
+            if shares > 1 or singly or self.running or crashed:
                 numbers = [n for n in free if n in wave][: max(1, len(wave) // shares)]
             else:
                 numbers = free  # one worker may go from wave to wave, since it has them whole
-            if any(self.crashes[number] for number in numbers):
+            if singly or any(self.crashes[number] for number in numbers):
                 numbers = numbers[:1]
         self.running.update(numbers)
         return numbers

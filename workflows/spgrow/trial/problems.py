@@ -44,6 +44,8 @@ def model_settings(study: Study, model: str) -> Settings:
     """The settings that every trial of the model shares."""
     values: Mapping[str, Any] = fixed(study.space(model))
     settings = Settings(**values)
+    if settings.device == "auto" and not study.gpus:  # Ray hides no GPU from such a job
+        settings = replace(settings, device="cpu")
     name = study.neuron(model)
     if name in study.neuron_sources:
         source = study.neuron_sources[name]
