@@ -44,6 +44,8 @@ def home(lab, tmp_path_factory):
         lab.table(seed=seed).rename({"y": name}).write_csv(home / f"{seed}.csv")
         data += f'[[data]]\nfile = "{seed}.csv"\nname = "{name}"\ntarget = "{name}"\n'
     (home / "study.toml").write_text(STUDY + data, encoding="utf-8")
+    for name in ("uv.lock", "pyproject.toml"):
+        (home / name).write_text("# private")
     can_trace = all(map(shutil.which, ["strace", "unshare", "ip"]))
     can_trace = can_trace and subprocess.call([*ISOLATED, *TRACED, "true"], cwd=home) == 0
     prefix = [*ISOLATED, *TRACED] if can_trace else []
@@ -97,6 +99,12 @@ def test_mlflow_has_every_trial_and_its_winners_load(lab, folder):
     rows = lab.table(seed=9).drop("y")
     expected = spgrow.Model.load(file).predict(rows)["prediction"].to_numpy()
     assert np.ravel(loaded.predict(rows.to_pandas())).tolist() == expected.tolist()
+
+
+def test_mlflow_gets_no_file_of_the_working_folder(home):
+    uploaded = {path.name for path in (home / "runs").rglob("*")}
+    assert "MLmodel" in uploaded
+    assert not uploaded & {"uv.lock", "pyproject.toml"}
 
 
 def test_one_worker_gives_the_results_of_two(lab, home, folder):

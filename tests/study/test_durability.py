@@ -159,6 +159,11 @@ def test_runs_wait_while_mlflow_is_down_and_no_password_is_kept(lab, home, tmp_p
         said += lab.command(*run, "--trials", 3, cwd=home)
         lab.assert_tracked(folder, uri)
 
+        # Restoring an experiment brings back the runs that were replaced.
+        client.delete_experiment(twice.info.experiment_id)
+        said += lab.command(*run, "--trials", 3, cwd=home)
+        lab.assert_tracked(folder, uri)
+
     assert "hunter2" not in "".join(said)
     for file in [*folder.rglob("*"), *tmp_path.rglob("*")]:
         assert file.is_dir() or b"hunter2" not in file.read_bytes(), file

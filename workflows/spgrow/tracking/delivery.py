@@ -44,7 +44,7 @@ class Delivery:
     def catch_up(self) -> bool:
         """Deliver a batch of what is new in the store, and tell whether there was any."""
         if not self._reconciled:
-            if self._is_complete():
+            if self._is_complete() and not self._experiment.restored:
                 return False
             self._experiment.reconcile()
             self._save_views(self._datasets[:1])

@@ -16,5 +16,10 @@ SERVER = QUIET | {
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
 }
 
-# A blind retry can create a run twice, and can block for minutes. Delivery does its own retrying.
-CLIENT = QUIET | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "30"}
+CLIENT = QUIET | {
+    # A blind retry can create a run twice, and can block for minutes. Delivery does its own.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    # Or each model would carry the working folder's pyproject.toml and uv.lock to the server.
+    "MLFLOW_UV_AUTO_DETECT": "false",
+}

@@ -22,6 +22,8 @@ from spgrow.tracking.destination import (
 )
 from spgrow.tracking.tags import KEY_TAG, PARENT_TAG, STUDY_TAG, VERSION_TAG
 
+_LONGEST_NAME = 250  # of a run, in MLflow's database
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -58,11 +60,13 @@ class Experiment:
             _create_local_store(out / LOCAL_STORE)
         self.client, self.study_id = MlflowClient(uri), study_id
         found = self.client.get_experiment_by_name(name)
+        # Restoring brings back the runs that we had deleted, too.
+        self.restored = found is not None and found.lifecycle_stage == "deleted"
         if found is None:
             folder = (out / LOCAL_ARTIFACTS / file_name(name)).absolute()
             location = None if is_server(uri) else folder.as_uri()
             found = self.client.get_experiment(self.client.create_experiment(name, location))
-        elif found.lifecycle_stage == "deleted":  # its name could never be used again
+        elif self.restored:  # its name could never be used again
             self.client.restore_experiment(found.experiment_id)
         self.id: str = found.experiment_id
         self.identity = f"{self.id}@{found.creation_time}"
@@ -84,7 +88,7 @@ class Experiment:
             if heading.version:
                 tags[VERSION_TAG] = heading.version
             run = self.client.create_run(
-                self.id, _milliseconds(heading.started), tags, heading.name
+                self.id, _milliseconds(heading.started), tags, heading.name[:_LONGEST_NAME]
             )
             known = self.known[heading.key] = Known(run.info.run_id, heading.version, parent, False)
         if known.parent != parent:
