@@ -116,6 +116,12 @@ def test_pandas_columns_named_by_numbers(from_frame):
     np.testing.assert_array_equal(from_frame(pd.DataFrame(values), target="2").y, values[:, 2])
 
 
+def test_a_duration_is_its_seconds(from_frame):
+    waits = pd.to_timedelta(np.arange(20) * 1500, unit="ms")
+    dataset = from_frame(pd.DataFrame({"wait": waits, "y": np.arange(20.0)}), target="y")
+    assert dataset.x[:, 0].tolist() == [1.5 * n for n in range(20)]
+
+
 def test_parquet(houses, load_one, from_frame, tmp_path):
     houses.write_parquet(tmp_path / "a[1].parquet")
     clean = from_frame(houses, target="price")

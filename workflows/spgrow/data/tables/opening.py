@@ -77,6 +77,7 @@ def _frame(label: str, given: Any, request: Request) -> Table:
         raise InputError(f"Cannot read {label}: {error}") from None
     check_size(label, *frame.shape)
     frame.columns = column_names(label, frame.columns)
+    frame = frame.with_columns(pl.col(pl.Duration).dt.total_seconds(fractional=True))
     return Table(label, frame, np.arange(len(frame)) + 1, request.spelling)
 
 
