@@ -6,7 +6,12 @@ import polars as pl
 import pytest
 
 from spgrow.comparison.evidence import Bounds
-from spgrow.comparison.verdict import judge
+from spgrow.comparison.pool import pools
+from spgrow.comparison.verdict import weigh
+
+
+def judge(results):
+    return weigh(pools(results))
 
 
 def inverse(relu, sp):

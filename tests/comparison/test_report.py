@@ -15,7 +15,7 @@ from spgrow.comparison.importance import importances
 from spgrow.comparison.pool import pools
 from spgrow.comparison.report import publish
 from spgrow.comparison.terminal import show
-from spgrow.comparison.verdict import judge
+from spgrow.comparison.verdict import weigh
 from spgrow.names import file_name
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -165,7 +165,7 @@ def test_a_rerun_repairs_every_file_with_the_same_bytes(simulate, tmp_path):
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     study = simulate(trials=1)
-    assert publish([study], tmp_path) == judge([study])
+    assert publish([study], tmp_path) == weigh(pools([study]))
     whole = contents()
     (tmp_path / "report.html").unlink()
     (tmp_path / "figures/curves.png").write_bytes(b"")

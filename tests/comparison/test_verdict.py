@@ -4,10 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from spgrow.comparison.verdict import judge
+from spgrow.comparison.pool import pools
+from spgrow.comparison.verdict import weigh
 from spgrow.errors import InputError
 
 SUITE = [f"d{at}" for at in range(8)]
+
+
+def judge(results):
+    return weigh(pools(results))
 
 
 def flat(**errors):

@@ -8,16 +8,10 @@ from spgrow.comparison import paper, wording
 from spgrow.comparison.evidence import Comparison, Finding, Verdict
 from spgrow.comparison.inference import TIE, critical_difference
 from spgrow.comparison.pairs import compare
-from spgrow.comparison.pool import ERROR_WORDS, Pool, pools
+from spgrow.comparison.pool import ERROR_WORDS, Pool
 from spgrow.comparison.reach import reach
 from spgrow.comparison.standings import by_dataset, lost_to_baselines, ranked, standings
 from spgrow.errors import InputError
-from spgrow.results.tables import Results
-
-
-def judge(results: Sequence[Results]) -> Verdict:
-    """The verdict on one study or several, finished or not."""
-    return weigh(pools(results))
 
 
 def weigh(every: Sequence[Pool]) -> Verdict:

@@ -128,11 +128,12 @@ SERIES_KEYS = frozenset({"lags", "horizon", "season", "predict"})
 STUDY_KEYS = frozenset({"target_ratio", "splits", "folds"})  # these apply to any dataset
 
 
-def explain(error: ValidationError) -> str:
-    """The first fault in a source's keys, as a sentence."""
+def explain(error: ValidationError, where: str = "") -> str:
+    """The first fault in some keys, as a sentence. `where` goes before a key's name."""
     fault = error.errors()[0]
     key = str(fault["loc"][0]) if fault["loc"] else ""
     if fault["type"] == "extra_forbidden":
         return f"unknown key {key!r}. {suggest(key, Source.model_fields)}"
-    message = fault["msg"].removeprefix("Value error, ")
-    return f"{key}: {message}." if key else f"{message}."
+    given = f", not {fault['input']!r}" if key and fault["type"] != "missing" else ""
+    message, place = fault["msg"].removeprefix("Value error, "), f"{where}{key}".rstrip(".")
+    return f"{place}: {message}{given}." if place else f"{message}{given}."

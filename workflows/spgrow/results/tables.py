@@ -71,10 +71,6 @@ class Results:
         return self.study.name
 
     @property
-    def study_text(self) -> str:
-        return self.study.text
-
-    @property
     def verdict(self) -> dict[str, Any]:
         """The contents of verdict.json, as the last `spgrow run` or `spgrow compare` left it."""
         return dict(json.loads((self.folder / "verdict.json").read_text(encoding="utf-8")))

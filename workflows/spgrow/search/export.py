@@ -10,6 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from spgrow.errors import InputError
 from spgrow.search.proposals import distributions
+from spgrow.search.quiet import quiet
 from spgrow.spec import Study
 from spgrow.spec.space import as_text
 from spgrow.trial.records import SearchKey, Trial, error_curve
@@ -37,9 +38,10 @@ def optuna_study(
 ) -> optuna.Study:
     """The search's trials, added to those that an earlier export left in `storage`."""
     name = f"{study.name}/{key.dataset}/split {key.split}/{key.model}"
-    exported = optuna.create_study(
-        study_name=name, storage=storage, direction="minimize", load_if_exists=True
-    )
+    with quiet():
+        exported = optuna.create_study(
+            study_name=name, storage=storage, direction="minimize", load_if_exists=True
+        )
     wanted = distributions(study.space(key.model))
     there = {trial.user_attrs.get("trial"): trial.value for trial in exported.trials}
     values = {trial.number: trial.value for trial in trials}

@@ -1,7 +1,6 @@
 """Optuna's proposals, made anew from a search's history wherever they are needed."""
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,12 +15,9 @@ from optuna.distributions import (
 )
 
 from spgrow.names import seed_for
-from spgrow.spec.space import Choice, Range, Space, as_text, searched
+from spgrow.search.quiet import quiet
+from spgrow.spec.space import GRID_POINTS, Choice, Range, Space, as_text, searched
 from spgrow.trial.records import Trial
-
-_GRID_POINTS = 4
-
-optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
@@ -49,7 +45,8 @@ def _one_by_one(
     space: Space, sampler: str, seed: int, history: Sequence[Trial], numbers: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
     wanted = distributions(space)
-    study = optuna.create_study(sampler=samplers.RandomSampler())
+    with quiet():
+        study = optuna.create_study(sampler=samplers.RandomSampler())
     study.add_trials(
         optuna.trial.create_trial(
             params={name: as_text(value) for name, value in trial.proposal.items()},
@@ -80,7 +77,7 @@ def _in_sequence(
     grid = {name: _grid_points(domain) for name, domain in searched(space).items()}
     # A grid starts over when it is spent, so that every model gets the same number of trials.
     length = math.prod(map(len, grid.values())) if sampler == "grid" else numbers[-1] + 1
-    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+    with quiet():
         study = optuna.create_study(
             sampler=samplers.GridSampler(grid, seed=seed)
             if sampler == "grid"
@@ -107,6 +104,6 @@ def _distribution(domain: Choice | Range) -> BaseDistribution:
 def _grid_points(domain: Choice | Range) -> list[Any]:
     if isinstance(domain, Choice):
         return [as_text(option) for option in domain.options]
-    points = (np.geomspace if domain.log else np.linspace)(domain.low, domain.high, _GRID_POINTS)
+    points = (np.geomspace if domain.log else np.linspace)(domain.low, domain.high, GRID_POINTS)
     whole = isinstance(domain.low, int)
     return list(dict.fromkeys(round(point) if whole else point for point in points.tolist()))

@@ -9,15 +9,17 @@ from pydantic import BaseModel, ValidationError
 
 from sp_core.neurons import NEURONS, from_source
 from sp_core.settings import Settings
-from spgrow.data.source import Source
+from spgrow.data.source import Source, explain
 from spgrow.errors import InputError
 from spgrow.names import suggest, table_name
 from spgrow.spec.space import (
     DEFAULT_SEARCH,
+    LARGEST_GRID,
     REFIT_SEARCH,
     SETTINGS,
     Choice,
     fixed,
+    grid_size,
     parse_domain,
     write_domain,
 )
@@ -156,6 +158,11 @@ def _space(
         if setting in table:
             raise InputError(f"{where}{setting}: the neuron {name!r} has no such setting.")
         del space[setting]
+    if plan.sampler == "grid" and (size := grid_size(space)) > LARGEST_GRID:
+        raise InputError(
+            f"model {label}: its grid has {size:,} points, past the limit of {LARGEST_GRID:,}."
+            ' Search fewer settings, or use sampler = "qmc".'
+        )
     try:
         Settings(**fixed(space))  # type: ignore[arg-type]
     except ValueError as error:
@@ -204,10 +211,7 @@ def _validate(kind: type[_Checked], keys: Mapping[str, Any], where: str) -> _Che
     try:
         return kind.model_validate(keys)
     except ValidationError as error:
-        first = error.errors()[0]
-        key = f"{where}{'.'.join(map(str, first['loc'][:1]))}".rstrip(".")
-        given = f", not {first['input']!r}" if first["loc"] and first["type"] != "missing" else ""
-        raise InputError(f"{key}: {first['msg'].removeprefix('Value error, ')}{given}") from error
+        raise InputError(explain(error, where)) from error
 
 
 def _where_key_belongs(key: str) -> str:

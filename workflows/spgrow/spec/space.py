@@ -34,6 +34,9 @@ SETTINGS = {field.name: field for field in dataclasses.fields(Settings)}
 # What makes models comparable, or says where they train, is never left to the sampler.
 NEVER_SEARCHED = ("neuron", "max_neurons", "max_parameters", "engine", "device")
 
+GRID_POINTS = 4  # of a range
+LARGEST_GRID = 100_000  # Optuna lists a whole grid before it takes a point
+
 # docs/findings.md has the evidence for these.
 DEFAULT_SEARCH: dict[str, Any] = {
     "k": {"low": 1.0, "high": 20.0, "log": True},
@@ -86,6 +89,11 @@ def as_text(value: Any) -> Any:
 
 def searched(space: Space) -> dict[str, Choice | Range]:
     return {name: domain for name, domain in space.items() if isinstance(domain, Choice | Range)}
+
+
+def grid_size(space: Space) -> int:
+    domains = searched(space).values()
+    return math.prod(len(d.options) if isinstance(d, Choice) else GRID_POINTS for d in domains)
 
 
 def fixed(space: Space) -> dict[str, Value]:

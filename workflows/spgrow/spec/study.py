@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from spgrow.data.source import Source
 from spgrow.names import seed_for
@@ -60,6 +60,13 @@ class Plan(BaseModel):
         None, gt=0, description="A trial that runs longer than this fails."
     )
 
+    @field_validator("cpus", "gpus")
+    @classmethod
+    def _reservable(cls, share: float) -> float:
+        if share % 1 and not 0.001 <= share < 1:
+            raise ValueError("must be a whole number, or a fraction from 0.001 to 1")
+        return share
+
 
 class Study(Plan):
     """A checked study. It holds all that it needs, so a stored one reads no file of the user's."""
@@ -77,9 +84,6 @@ class Study(Plan):
 
     def neuron(self, model: str) -> str:
         return str(self.spaces[model]["neuron"])
-
-    def neuron_files(self) -> list[Path]:
-        return [self.base / neuron.rpartition(":")[0] for neuron in self.neuron_sources]
 
     @property
     def max_neurons(self) -> int:
