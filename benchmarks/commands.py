@@ -30,20 +30,20 @@ SIZES = {"small": (500, 5), "large": (1_000_000, 20)}
 
 
 def command(*arguments, status=0):
-    """Its seconds, and the peak MB of the driver and of the largest Ray worker."""
-    start, peaks = time.perf_counter(), {True: 0, False: 0}
+    """Its seconds, and the peak MB of the driver, of a worker's own, and that a worker shares."""
+    start, peaks = time.perf_counter(), np.zeros(3)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     driver = psutil.Popen([sys.executable, "-m", "spgrow", *map(str, arguments)], **quiet)
     while True:
         with suppress(psutil.TimeoutExpired):
-            if driver.wait(0.5) != status:
+            if driver.wait(0.1) != status:
                 raise RuntimeError(f"spgrow {arguments} failed")
-            return time.perf_counter() - start, peaks[True], peaks[False]
+            return time.perf_counter() - start, *peaks / 1e6
         with suppress(psutil.Error):
             workers = [p for p in driver.children(recursive=True) if p.name() == "ray::_job"]
-            for process in [driver, *workers]:
-                size = process.memory_info().rss / 1e6
-                peaks[process is driver] = max(peaks[process is driver], size)
+            for worker in map(psutil.Process.memory_info, workers):
+                peaks[1:] = np.maximum(peaks[1:], [worker.rss - worker.shared, worker.shared])
+            peaks[0] = max(peaks[0], driver.memory_info().rss)
 
 
 def write(name, rows, columns):
@@ -63,7 +63,8 @@ def main():
         row("a study file's error", f"{command('run', 'wrong.toml', status=2)[0]:.2f}", "")
         runs = [command("run", f"{name}.toml") for name in SIZES]
         row("`run`, 4 trials", *(f"{seconds:.1f}" for seconds, *_ in runs))
-        row("its peak MB: driver, worker", *(f"{one:,.0f}, {other:,.0f}" for _, one, other in runs))
+        for at, whose in enumerate(("the driver", "a worker, its own", "a worker, shared"), 1):
+            row(f"peak MB of {whose}", *(f"{run[at]:,.0f}" for run in runs))
         for title, arguments in {
             "`run`, finished": "run {0}.toml",
             "`status`": "status {0}",

@@ -16,7 +16,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from sp_core.growth import Stage, grow
 from sp_core.network import Network
 from sp_core.neurons import Neuron, resolve
-from sp_core.problem import Problem, checked_weights
+from sp_core.problem import Problem
+from sp_core.rows import Selection, blocks, checked_weights
 from sp_core.settings import Settings
 from sp_core.weights import Array, Weights
 
@@ -26,6 +27,8 @@ _ENOUGH = 100  # validation rows; a small table is held out several times over t
 _MANY = 50_000  # rows from which prediction is worth compiling
 _CLEAR = 1.5  # standard errors by which a network must beat linear regression
 _CURVE = [("neurons", int), ("parameters", int), ("train_mse", float), ("val_mse", float)]
+
+_Part = tuple[Selection, Array, Array]  # x, y and weights
 
 
 class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -107,8 +110,8 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         random = check_random_state(self.random_state)
         seed, held_out = random.randint(2**31), self._held_out(random.permutation(len(rows)))
 
-        def part(chosen: Any) -> tuple[Array, Array, Array]:
-            return x[rows[chosen]], target[rows[chosen]], weight[chosen]
+        def part(chosen: Any) -> _Part:
+            return Selection(x, rows[chosen]), target[rows[chosen]], weight[chosen]
 
         curve = None
         if held_out:
@@ -183,11 +186,11 @@ def _distinct(x: Array, y: Array, weight: Array) -> tuple[Array, Array]:
 
 
 def _validate(
-    folds: Iterator[tuple[tuple[Array, ...], tuple[Array, ...]]], settings: Settings, seed: int
+    folds: Iterator[tuple[_Part, _Part]], settings: Settings, seed: int
 ) -> tuple[Any, int]:
     """The curve, and the best width: 0 unless it clearly beats linear regression."""
     runs: list[list[Stage]] = []
-    held: list[tuple[Network, tuple[Array, ...]]] = []
+    held: list[tuple[Network, _Part]] = []
     for (x, y, weight), validation in folds:
         problem = Problem(x, y, sample_weight=weight, validation=validation)
         runs.append(list(grow(problem, settings, seed)))
@@ -195,13 +198,19 @@ def _validate(
     curve = _curve(runs)
     best = int(curve.val_mse.argmin())
     gains = [
-        weight * ((linear.predict(x) - y) ** 2 - (run[best].network.predict(x) - y) ** 2)
+        weight[at] * (_squares(linear, x[at], y[at]) - _squares(run[best].network, x[at], y[at]))
         for run, (linear, (x, y, weight)) in zip(runs, held, strict=True)
+        for at in blocks(len(y))
     ]
     gain = np.concatenate(gains)
     gain /= np.abs(gain).max() or 1
     clear = gain.mean() * math.sqrt(len(gain) - 1) > _CLEAR * gain.std()
     return curve, int(curve.neurons[best]) if clear else 0
+
+
+def _squares(network: Network, x: Array, y: Array) -> Array:
+    squares: Array = (network.predict(x) - y) ** 2
+    return squares
 
 
 def _curve(runs: list[list[Stage]]) -> Any:

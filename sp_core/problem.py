@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sp_core.rows import Rows, Selection, blocks, checked, moments
 from sp_core.weights import Array
 
-_BLOCK = 8192  # rows held in float64 at a time; whole tiles
-_LARGEST = 1e150  # its square is still a float64
 _NO_VARIANCE = 1e-10  # of a whitened direction, relative to a standardised column
 
 
@@ -67,13 +66,6 @@ class Scaled:
     validation: Table | None
 
 
-@dataclass(frozen=True, eq=False)
-class _Rows:
-    x: Array  # (rows, inputs)
-    y: Array  # (rows,)
-    weight: Array  # (rows,), positive, of mean 1
-
-
 class Problem:
     """Training rows, and optionally validation rows as (x, y) or (x, y, weights).
 
@@ -83,14 +75,14 @@ class Problem:
 
     def __init__(
         self,
-        x: ArrayLike,
+        x: ArrayLike | Selection,
         y: ArrayLike,
         *,
-        validation: tuple[ArrayLike, ...] | None = None,
+        validation: tuple[Any, ...] | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> None:
-        self._train = _checked(x, y, sample_weight)
-        self._validation = None if validation is None else _checked(*validation)
+        self._train = checked(x, y, sample_weight)
+        self._validation = None if validation is None else checked(*validation)
         self.inputs: int = self._train.x.shape[1]
         if self._validation and self._validation.x.shape[1] != self.inputs:
             raise ValueError(f"the validation rows must have {self.inputs} inputs, like x")
@@ -99,16 +91,17 @@ class Problem:
     @cached_property
     def x_moments(self) -> tuple[Array, Array]:
         """(inputs,) means and standard deviations; exactly 0 for a constant column."""
-        return _moments(self._train.x, self._train.weight)
+        return moments(self._train.x, self._train.weight)
 
     @cached_property
     def y_moments(self) -> tuple[float, float]:
         """The target's mean and standard deviation, or 1 if it is constant."""
-        centre, spread = _moments(self._train.y[:, None], self._train.weight)
+        centre, spread = moments(self._train.y[:, None], self._train.weight)
         return float(centre[0]), float(spread[0]) or 1.0
 
     def scaled(self, whiten: bool) -> Scaled:
         if whiten not in self._scaled:
+            self._scaled.clear()  # tiles take far more memory to keep than time to make again
             transform = self._whitening if whiten else self._gain
             validation = self._table(self._validation, transform) if self._validation else None
             self._scaled[whiten] = Scaled(
@@ -120,7 +113,7 @@ class Problem:
         """(inputs,): the least-squares slopes of y on x."""
         rows, (centre, _) = self._train, self.x_moments
         y = (rows.y - self.y_moments[0]) * rows.weight / len(rows.y)
-        covariance = sum(y[block] @ (rows.x[block] - centre) for block in _blocks(len(y)))
+        covariance = sum(y[block] @ (rows.x[block] - centre) for block in blocks(len(y)))
         slopes: Array = self._whitening @ (covariance @ self._whitening)
         return slopes
 
@@ -134,7 +127,7 @@ class Problem:
     def _whitening(self) -> Array:
         """The symmetric (ZCA) whitening, whose columns stay nearest to the original ones."""
         rows, correlation = self._train, np.zeros((self.inputs, self.inputs))
-        for block in _blocks(len(rows.y)):
+        for block in blocks(len(rows.y)):
             z = (rows.x[block] - self.x_moments[0]) * self._gain * np.sqrt(rows.weight[block, None])
             correlation += z.T @ z / len(rows.y)
         variances, axes = np.linalg.eigh(correlation)
@@ -142,13 +135,13 @@ class Problem:
         whitening: Array = self._gain[:, None] * axes / np.sqrt(variances) @ axes.T
         return whitening
 
-    def _table(self, rows: _Rows, transform: Array) -> Table:
+    def _table(self, rows: Rows, transform: Array) -> Table:
         count, height = len(rows.y), tile_height(self.inputs + 1)
         # Shuffled, so that any few tiles are a fair sample even of a sorted table.
         order = np.random.default_rng(0).permutation(count)
         tiles = aligned(-(-count // height), self.inputs + 1, height)
         tiles[:, -1] = 1
-        for block in _blocks(count):
+        for block in blocks(count):
             z = rows.x[order[block]] - self.x_moments[0]
             z = z @ transform if transform.ndim == 2 else z * transform
             with np.errstate(over="ignore"):  # growth reports validation rows that are this far out
@@ -158,43 +151,3 @@ class Problem:
         weight = aligned(len(tiles), height)
         weight.ravel()[:count] = rows.weight[order]
         return Table(tiles, weight, (rows.y[order] - self.y_moments[0]) / self.y_moments[1])
-
-
-def _blocks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
-
-
-def _moments(x: Array, weight: Array) -> tuple[Array, Array]:
-    """Taken within each column's range, so that neither a large offset nor a tiny scale is lost."""
-    low, high = x.min(axis=0).astype(float), x.max(axis=0).astype(float)
-    varies = high - low > np.maximum(4 * np.spacing(np.abs(low)), 1 / _LARGEST)
-    span = np.where(varies, high - low, 1)
-    mean = sum(weight[at] @ ((x[at] - low) / span) for at in _blocks(len(x))) / len(x)
-    squares = sum(weight[at] @ ((x[at] - low) / span - mean) ** 2 for at in _blocks(len(x)))
-    return low + span * mean, varies * span * np.sqrt(squares / len(x))
-
-
-def _checked(inputs: ArrayLike, target: ArrayLike, weights: ArrayLike | None = None) -> _Rows:
-    x, y = np.asarray(inputs), np.asarray(target, dtype=float)
-    x = x if x.dtype == np.float32 else x.astype(float, copy=False)
-    if x.ndim != 2 or y.shape != x.shape[:1] or not x.size:
-        raise ValueError(f"x must be (rows, inputs) and y (rows,), not {x.shape} and {y.shape}")
-    for name, values in (("x", x), ("y", y)):
-        if not -_LARGEST < float(values.min()) <= float(values.max()) < _LARGEST:
-            raise ValueError(f"{name} must hold finite numbers, smaller than {_LARGEST:g}")
-    if weights is None:
-        return _Rows(x, y, np.ones(len(y)))
-    weight = checked_weights(weights, len(y))
-    if not weight.all():
-        x, y, weight = x[weight > 0], y[weight > 0], weight[weight > 0]
-    return _Rows(x, y, weight / weight.mean())
-
-
-def checked_weights(weights: ArrayLike, rows: int) -> Array:
-    """Sample weights as (rows,) float64."""
-    weight = np.asarray(weights, dtype=float)
-    if weight.shape != (rows,):
-        raise ValueError(f"sample_weight must have shape {(rows,)}, not {weight.shape}")
-    if not (weight.min() >= 0 and 0 < weight.sum() < math.inf):
-        raise ValueError("sample weights must be finite, not negative, and not all zero")
-    return weight

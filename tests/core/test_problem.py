@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sp_core import Problem
+from sp_core.rows import Selection
 
 every_refit = pytest.mark.parametrize("refit", ["none", "output", "all"])
 either_scaling = pytest.mark.parametrize("whiten", [False, True])
@@ -51,6 +52,21 @@ def test_whitening_decorrelates_nearly_collinear_lags():
     lags = np.lib.stride_tricks.sliding_window_view(walk, 5)
     tiles = Problem(lags, lags[:, 0]).scaled(whiten=True).train.tiles[:, :-1].astype(float)
     np.testing.assert_allclose(np.einsum("tar,tbr", tiles, tiles) / len(lags), np.eye(5), atol=1e-5)
+
+
+@either_scaling
+def test_a_selection_equals_its_copy_and_is_read_in_blocks(whiten):
+    rng = np.random.default_rng(0)
+    table, chosen, lengths = rng.normal(size=(30_000, 2)), rng.permutation(30_000)[:20_000], []
+
+    def convert(part):
+        lengths.append(len(part))
+        return np.c_[part, part[:, 0] > 0]
+
+    y = table[chosen].sum(axis=1)
+    lazy = Problem(Selection(table, chosen, convert), y).scaled(whiten).train
+    assert max(lengths) < 10_000
+    assert np.array_equal(lazy.tiles, Problem(convert(table[chosen]), y).scaled(whiten).train.tiles)
 
 
 @every_refit

@@ -104,6 +104,7 @@ def _retrain(
     if test and wide.max_neurons not in val:
         seed = _trial_seed(study, key, best.number)
         val = {p[0]: p[3] for p in mean_curve(_problems(study, key, train), wide, seed)} | val
+    _folds.clear()  # their memory is needed for the retraining
 
     curves, predictions = [], np.empty((0, len(PREDICTION_COLUMNS)))
     for seed in range(study.seeds):
@@ -115,6 +116,7 @@ def _retrain(
             if whole and seed == 0 and network.neurons == best.neurons:
                 predictions = retraining.predictions(network)
 
+    del retraining
     saved = None
     if whole:
         # The trial's own widths, so that growth passes through the chosen one.

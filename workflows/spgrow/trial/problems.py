@@ -6,13 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sp_core.growth import Diverged, grow
 from sp_core.neurons import from_source
 from sp_core.problem import Problem
+from sp_core.rows import Selection
 from sp_core.settings import Settings
-from spgrow.data.dataset import Dataset
+from spgrow.data.dataset import Dataset, Floats, Indices
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import folds
 from spgrow.errors import InputError
@@ -22,9 +22,12 @@ from spgrow.spec.space import fixed
 _compiled: set[tuple[object, ...]] = set()
 
 
-def encoded(encoder: Encoder, rows: Dataset) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """A network's inputs (rows, inputs) and its target (rows,)."""
-    return encoder.inputs(rows), rows.y - encoder.base(rows)
+def encoded(
+    encoder: Encoder, dataset: Dataset, rows: Indices | None = None
+) -> tuple[Selection, Floats]:
+    """A network's inputs (rows, inputs) and its target (rows,), of those rows or of all."""
+    rows = np.arange(dataset.rows) if rows is None else rows
+    return Selection(dataset.x, rows, encoder.encode), (dataset.y - encoder.base(dataset))[rows]
 
 
 def fold_problems(train: Dataset, study: Study, seed: int) -> list[Problem]:
@@ -33,10 +36,9 @@ def fold_problems(train: Dataset, study: Study, seed: int) -> list[Problem]:
         return [Problem(*encoded(Encoder.fit(train), train))]
     problems = []
     for fold in folds(train, study.folds, seed):
-        fitted = train.take(fold.train)
-        encoder = Encoder.fit(fitted)
-        validation = encoded(encoder, train.take(fold.test))
-        problems.append(Problem(*encoded(encoder, fitted), validation=validation))
+        encoder = Encoder.fit(train.take(fold.train))
+        validation = encoded(encoder, train, fold.test)
+        problems.append(Problem(*encoded(encoder, train, fold.train), validation=validation))
     return problems
 
 

@@ -51,7 +51,8 @@ class Retraining:
 
     def curve(self, settings: Settings, seed: int) -> Iterator[tuple[Network, float, float, float]]:
         """Each stage's network, with the CPU seconds so far and its training and test errors."""
-        test = encoded(self.encoder, self.test) if self.test else None
+        rows, encoder = self.test, self.encoder
+        test = (encoder.inputs(rows), rows.y - encoder.base(rows)) if rows else None
         seconds, clock = 0.0, time.process_time()
         for stage in grow(self.problem, settings, seed):
             seconds += time.process_time() - clock
