@@ -15,7 +15,7 @@ import torch
 from benchmarks import training_peers as peers
 from benchmarks.measuring import cpu_seconds, header, row
 from sp_core import NEURONS, Problem
-from sp_core.engines import Descent
+from sp_core.engines import Descent, Start
 from sp_core.engines.fused import FusedEngine
 from sp_core.weights import Architecture, Weights
 
@@ -49,7 +49,7 @@ def prepare(neuron, rows, columns, steps):
     )
     columns_first = np.ascontiguousarray(np.concatenate(table.tiles, axis=1)[:, :rows])
     work = peers.Work(neuron, columns_first, target.ravel()[:rows], (hidden[0], 0.1, 0.0), steps)
-    return work, lambda: engine.train([start], table, target, descent)[0][0]
+    return work, lambda: engine.train([Start(start, table, target)], descent)[0][0]
 
 
 def matmul_gflops():

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from sp_core.member import Diverged, Fit, Member
+from sp_core.member import Diverged, Fit, Member, Trainer
 from sp_core.network import Network
 from sp_core.neurons import resolve
 from sp_core.problem import Problem, Table
@@ -17,7 +17,7 @@ from sp_core.schedules import widths
 from sp_core.settings import Settings
 from sp_core.weights import Architecture, Array, Weights
 
-__all__ = ["Diverged", "Stage", "grow"]
+__all__ = ["Diverged", "Stage", "grow", "grow_together"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,33 +37,67 @@ class Stage:
 
 def grow(problem: Problem, settings: Settings, seed: int) -> Iterator[Stage]:
     """Yield each stage as it is trained. The training error never rises from one to the next."""
-    neuron = resolve(settings.neuron)
-    count = partial(neuron.parameters, problem.inputs, skip=settings.skip)
+    return (stage for (stage,) in grow_together([problem], settings, [seed]))
+
+
+def grow_together(
+    problems: Sequence[Problem], settings: Settings, seeds: Sequence[int]
+) -> Iterator[list[Stage]]:
+    """A network on each problem, such as the folds of one table, all of one width at each stage.
+
+    They stop together: when their mean error stalls, or the first one meets a limit or a target.
+    """
+    neuron, inputs = resolve(settings.neuron), max(problem.inputs for problem in problems)
     settings = replace(settings, neuron=neuron)
-    if not (cap := widest(settings, problem.inputs)):
-        raise ValueError(
-            f"max_parameters is {settings.max_parameters}, but one neuron takes {count(1)}"
-        )
-    scaled = problem.scaled(settings.whiten)
-    if settings.patience and scaled.validation is None:
-        raise ValueError("patience needs validation rows")
-    tables = [table for table in (scaled.train, scaled.validation) if table]
-    rng = np.random.default_rng(seed)
-    members = [Member(settings, tables, rng) for _ in range(settings.members)]
-    fit, least, waited = members[0].fit, math.inf, 0
+    if not (cap := widest(settings, inputs)):
+        one = neuron.parameters(inputs, 1, settings.skip)
+        raise ValueError(f"max_parameters is {settings.max_parameters}, but one neuron takes {one}")
+    trainer = Trainer(settings, problems[0].scaled(settings.whiten).train)
+    growths = [_Growth(*pair, settings, trainer) for pair in zip(problems, seeds, strict=True)]
+    least, waited = math.inf, 0
     for width in widths(settings.schedule, cap):
-        for place, member in enumerate(members[:width]):
-            member.widen(len(range(place, width, len(members))))
-        fit = _average([member.fit for member in members[:width]], tables).or_earlier(fit)
-        errors = [error * problem.y_moments[1] ** 2 for error in fit.errors]
+        trainer.widen(
+            {
+                member: len(range(place, width, settings.members))
+                for growth in growths
+                for place, member in enumerate(growth.members[:width])
+            }
+        )
+        yield (stages := [growth.stage(width) for growth in growths])
+        error = sum(stage.val_mse or 0 for stage in stages)
+        least, waited = (error, 0) if error < least else (least, waited + 1)
+        target = -1 if settings.target_mse is None else settings.target_mse
+        if waited == settings.patience or any(stage.train_mse <= target for stage in stages):
+            return
+
+
+class _Growth:
+    """The members whose average is the network on one problem."""
+
+    def __init__(self, problem: Problem, seed: int, settings: Settings, trainer: Trainer) -> None:
+        scaled, rng = problem.scaled(settings.whiten), np.random.default_rng(seed)
+        if settings.patience and scaled.validation is None:
+            raise ValueError("patience needs validation rows")
+        self.problem, self.transform, self.architecture = (
+            problem,
+            scaled.transform,
+            trainer.architecture,
+        )
+        self.tables = [table for table in (scaled.train, scaled.validation) if table]
+        self.members = [
+            Member(settings, trainer, self.tables, rng) for _ in range(settings.members)
+        ]
+        self.fit = self.members[0].fit
+
+    def stage(self, width: int) -> Stage:
+        fits, architecture = [member.fit for member in self.members[:width]], self.architecture
+        self.fit = fit = _average(fits, self.tables).or_earlier(self.fit)
+        errors = [error * self.problem.y_moments[1] ** 2 for error in fit.errors]
         if not math.isfinite(sum(errors)):
             raise Diverged(f"the error is not finite at {width} neurons")
-        build = partial(_network, problem, scaled.transform, members[0].architecture, fit.weights)
-        yield Stage(width, count(width), errors[0], errors[1] if errors[1:] else None, build)
-        least, waited = (errors[-1], 0) if errors[-1] < least else (least, waited + 1)
-        reached = settings.target_mse is not None and errors[0] <= settings.target_mse
-        if reached or waited == settings.patience:
-            return
+        count = architecture.neuron.parameters(self.problem.inputs, width, architecture.skip)
+        build = partial(_network, self.problem, self.transform, architecture, fit.weights)
+        return Stage(width, count, errors[0], errors[1] if errors[1:] else None, build)
 
 
 def widest(settings: Settings, inputs: int) -> int:

@@ -1,15 +1,16 @@
-"""One network in training, on scaled rows: add neurons, train them on the residual, refit."""
+"""Networks in training, on scaled rows: add neurons, train them on the residual, refit."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
 from sp_core import engines
-from sp_core.engines import Descent
+from sp_core.engines import Descent, Start
 from sp_core.neurons import resolve
 from sp_core.problem import Table
 from sp_core.refit import Refit
@@ -47,30 +48,57 @@ class Fit:
         return replace(earlier, weights=earlier.weights + silent)
 
 
-class Member:
-    """`tables` holds the training rows, then any validation rows."""
+class Trainer:
+    """Widens many networks at once, so that an engine can train their new neurons as a batch."""
 
-    def __init__(self, settings: Settings, tables: list[Table], rng: np.random.Generator) -> None:
-        self.settings, self.tables, self.train, self.rng = settings, tables, tables[0], rng
+    def __init__(self, settings: Settings, table: Table) -> None:
         neuron = resolve(settings.neuron)
         rise = settings.k_growth if neuron.has_k else 1.0
         ks = (settings.k * rise ** np.linspace(0, 1, settings.steps + 1)).astype(np.float32)
         unit_gate = neuron.has_gate and settings.gate == "unit"
         self.architecture = Architecture(neuron, float(ks[-1]), settings.skip, unit_gate)
         # A residual is scaled to unit variance before it is fitted, so the noise is taken as 1.
-        self.descent = Descent(ks, settings.learning_rate, settings.weight_decay / self.train.rows)
-        kind, device = engines.choose(settings, self.train)
-        self.engine = kind(self.architecture, device)
-        self.refit = Refit(settings, self.engine, partial(kind, device=device), self.train)
-        nothing = Weights.zeros(0, neuron.sums, self.train.tiles.shape[1])
+        self.descent = Descent(ks, settings.learning_rate, settings.weight_decay)
+        kind, device = engines.choose(settings, table)
+        self.make = partial(kind, device=device)
+        self.engine = self.make(self.architecture)
+
+    def widen(self, widths: dict[Member, int]) -> None:
+        """One stage."""
+        starts = {member: member.starts(width) for member, width in widths.items()}
+        runs = iter(self.engine.train([*chain(*starts.values())], self.descent))
+        for member, own in starts.items():
+            if own:
+                member.add_best([*islice(runs, len(own))])
+
+
+class Member:
+    """`tables` holds the training rows, then any validation rows."""
+
+    def __init__(
+        self, settings: Settings, trainer: Trainer, tables: list[Table], rng: np.random.Generator
+    ) -> None:
+        self.settings, self.tables, self.train, self.rng = settings, tables, tables[0], rng
+        self.architecture, self.engine = trainer.architecture, trainer.engine
+        self.refit = Refit(settings, self.engine, trainer.make, self.train)
+        nothing = Weights.zeros(0, self.architecture.neuron.sums, self.train.tiles.shape[1])
         self.fit = self.unfitted = Fit.of(nothing, [table.y for table in tables], tables)
 
-    def widen(self, width: int) -> None:
-        """One stage."""
-        before, added = self.fit, width - len(self.fit.weights.output)
-        if added == 0:
-            return
-        new = self._trained([self._start(added) for _ in range(self.settings.candidates)])
+    def starts(self, width: int) -> list[Start]:
+        """The candidates for the neurons that it lacks of `width`, if any."""
+        if not (added := width - len(self.fit.weights.output)):
+            return []
+        target = self.train.tiled(self.fit.residuals[0] / (math.sqrt(self.fit.errors[0]) or 1))
+        return [
+            Start(self._random(added), self.train, target) for _ in range(self.settings.candidates)
+        ]
+
+    def add_best(self, runs: list[tuple[float, Weights]]) -> None:
+        """Take the best of the trained `starts`."""
+        if not (finite := [run for run in runs if math.isfinite(run[0])]):
+            raise Diverged("the loss is not finite: lower learning_rate")
+        before = self.fit
+        new = min(finite, key=lambda run: run[0])[1].times(math.sqrt(before.errors[0]))
         if self.settings.refit == "none":
             self.fit = self._measured(before.weights + new, new, before)
         else:
@@ -80,7 +108,7 @@ class Member:
         if self.settings.refit != "all":
             self.fit = self.fit.or_earlier(before)
 
-    def _start(self, neurons: int) -> Weights:
+    def _random(self, neurons: int) -> Weights:
         """Random neurons whose output weights are so small that the gradient picks their sign."""
         neuron, columns = self.architecture.neuron, self.train.tiles.shape[1]
         spread = np.full(columns, (columns - 1) ** -0.5)
@@ -91,17 +119,6 @@ class Member:
         start = Weights(hidden, np.zeros(columns), np.full(neurons, _OUTPUT))
         self.architecture.constrain(start)
         return start
-
-    def _trained(self, starts: list[Weights]) -> Weights:
-        size = math.sqrt(self.fit.errors[0])
-        if size == 0:
-            return starts[0].times(0)
-        target = self.train.tiled(self.fit.residuals[0] / size)
-        runs = self.engine.train(starts, self.train, target, self.descent)
-        finite = [run for run in runs if math.isfinite(run[0])]
-        if not finite:
-            raise Diverged("the loss is not finite: lower learning_rate")
-        return min(finite, key=lambda run: run[0])[1].times(size)
 
     def _measured(self, weights: Weights, change: Weights, before: Fit) -> Fit:
         """The fit of `weights`, which are `before` and `change` together."""

@@ -19,11 +19,20 @@ GPU_CELLS = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    """Full-batch Adam on MSE + decay * the sum of squares of the penalised weights."""
+    """Full-batch Adam on MSE + weight_decay / rows * the sum of squared penalised weights."""
 
     ks: Array  # (steps + 1,) float32: k at each evaluation; only those at the final k can be best
     learning_rate: float
-    decay: float
+    weight_decay: float
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where one descent begins, and what it fits."""
+
+    weights: Weights
+    table: Table
+    target: Array
 
 
 class Engine(Protocol):
@@ -33,9 +42,7 @@ class Engine(Protocol):
 
     def __init__(self, architecture: Architecture, device: str) -> None: ...
 
-    def train(
-        self, starts: Sequence[Weights], table: Table, target: Array, descent: Descent
-    ) -> list[tuple[float, Weights]]:
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
         """For each start, the least objective met and its weights; NaN if it diverged."""
 
     def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:

@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from sp_core.engines import BETAS, EPSILON, Descent
+from sp_core.engines import BETAS, EPSILON, Descent, Start
 from sp_core.problem import Table
 from sp_core.weights import Architecture, Array, Weights
 
 _CELLS = 2**24  # weighted sums held at a time, which bounds the memory that autograd keeps
 
+# Each table's columns (columns, rows) and its rows' shares of the MSE (rows,), moved there once.
+_moved: WeakKeyDictionary[Table, dict[torch.device, tuple[Tensor, Tensor]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Several tables, filled up to one length with rows of no share."""
+
+    x: Tensor  # (tables, columns, rows)
+    share: Tensor  # (tables, rows)
+    target: Tensor  # (tables, starts, rows)
+
 
 class TorchEngine:
-    """See `Engine`. Candidates train as one batch, and a step moves nothing to or from the host."""
+    """See `Engine`. Starts and folds train as one batch, and a step moves nothing to the host."""
 
     def __init__(self, architecture: Architecture, device: str) -> None:
         self.architecture = architecture
@@ -24,47 +41,31 @@ class TorchEngine:
             self._device = torch.empty(0, device=device).device
         except (RuntimeError, AssertionError) as error:  # torch asserts that it was built for CUDA
             raise ValueError(f"device {device!r} cannot be used: {error}") from error
-        self._tables: dict[Table, tuple[Tensor, Tensor]] = {}
 
-    def train(
-        self, starts: Sequence[Weights], table: Table, target: Array, descent: Descent
-    ) -> list[tuple[float, Weights]]:
-        like, goal, ks = starts[0], self._tensor(target), descent.ks.tolist()
-        neurons, _, columns = like.hidden.shape
-        free = self._tensor(self.architecture.free(neurons, columns).flat())
-        decay = descent.decay * self._tensor(self.architecture.penalised(neurons, columns).flat())
-        theta = self._tensor(np.stack([start.flat() for start in starts]))
-        gates = _split(theta, like)[0][:, :, 0, :-1]
-        adam = torch.optim.Adam([theta], descent.learning_rate, BETAS, EPSILON)
-        best, least = theta.clone(), theta.new_full((len(starts),), torch.inf)
-        failed = torch.zeros_like(least, dtype=torch.bool)
-        for k in ks:
-            mse, gradient = self._gradient(theta, like, k, table, goal)
-            objective = mse + (decay * theta**2).sum(1)
-            failed |= ~objective.isfinite()
-            if k == ks[-1]:
-                best = torch.where((objective < least)[:, None], theta, best)
-                least = torch.minimum(objective, least)
-            if self.architecture.unit_gate:
-                slopes = _split(gradient, like)[0][:, :, 0, :-1]
-                slopes -= gates * (gates * slopes).sum(-1, keepdim=True)
-            theta.grad = free * gradient + 2 * decay * theta
-            adam.step()
-            if self.architecture.unit_gate:
-                gates /= gates.norm(dim=-1, keepdim=True)
-        objectives = least.masked_fill(failed, torch.nan).tolist()
-        return list(zip(objectives, map(like.like, _array(best)), strict=True))
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
+        groups: dict[tuple[object, ...], list[Start]] = defaultdict(list)
+        for start in starts:
+            groups[start.weights.hidden.shape, start.table].append(start)
+        batches: dict[tuple[object, ...], list[list[Start]]] = defaultdict(list)
+        for (shape, _), group in groups.items():
+            batches[shape, len(group)].append(group)
+        runs: dict[Start, tuple[float, Weights]] = {}
+        for batch in batches.values():
+            runs.update(zip(chain(*batch), self._descend(batch, descent), strict=True))
+        return [runs[start] for start in starts]
 
     def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
-        theta, k = self._tensor(weights.flat())[None], self.architecture.k
-        mse, gradient = self._gradient(theta, weights, k, table, self._tensor(target))
+        theta, k = self._tensor(weights.flat())[None, None], self.architecture.k
+        mse, gradient = self._gradient(
+            theta, weights, k, self._batch([[Start(weights, table, target)]])
+        )
         free = self.architecture.free(len(weights.output), len(weights.linear))
-        return float(mse), _array(gradient[0]) * free.flat()
+        return float(mse), _array(gradient[0, 0]) * free.flat()
 
     def predict(self, weights: Weights, table: Table) -> Array:
-        theta, x = self._tensor(weights.flat())[None], self._on_device(table)[0]
+        theta, x = self._tensor(weights.flat())[None, None], self._on_device(table)[0][None]
         outputs = [
-            self._output(theta, weights, self.architecture.k, x[:, block])[0]
+            self._output(theta, weights, self.architecture.k, x[..., block])[0, 0]
             for block in _blocks(table.rows, weights, 1)
         ]
         return _array(torch.cat(outputs))
@@ -76,43 +77,93 @@ class TorchEngine:
             (partials,) = torch.autograd.grad(values.sum(), sums)
         return values.numpy(force=True), partials.flatten(1, 2).numpy(force=True)
 
+    def _descend(self, groups: list[list[Start]], descent: Descent) -> list[tuple[float, Weights]]:
+        """Each group has one table, and as many starts as the others, all of one shape."""
+        like, batch, ks = groups[0][0].weights, self._batch(groups), descent.ks.tolist()
+        neurons, _, columns = like.hidden.shape
+        free = self._tensor(self.architecture.free(neurons, columns).flat())
+        strength = np.array([[[descent.weight_decay / group[0].table.rows]] for group in groups])
+        decay = self._tensor(strength * self.architecture.penalised(neurons, columns).flat())
+        theta = self._tensor(np.array([[s.weights.flat() for s in group] for group in groups]))
+        gates = _split(theta, like)[0][..., 0, :-1]
+        adam = torch.optim.Adam([theta], descent.learning_rate, BETAS, EPSILON)
+        best, least = theta.clone(), theta.new_full(theta.shape[:2], torch.inf)
+        failed = torch.zeros_like(least, dtype=torch.bool)
+        for k in ks:
+            mse, gradient = self._gradient(theta, like, k, batch)
+            objective = mse + (decay * theta**2).sum(-1)
+            failed |= ~objective.isfinite()
+            if k == ks[-1]:
+                best = torch.where((objective < least)[..., None], theta, best)
+                least = torch.minimum(objective, least)
+            if self.architecture.unit_gate:
+                slopes = _split(gradient, like)[0][..., 0, :-1]
+                slopes -= gates * (gates * slopes).sum(-1, keepdim=True)
+            theta.grad = free * gradient + 2 * decay * theta
+            adam.step()
+            if self.architecture.unit_gate:
+                gates /= gates.norm(dim=-1, keepdim=True)
+        objectives = least.masked_fill(failed, torch.nan).ravel().tolist()
+        return list(zip(objectives, map(like.like, _array(best.flatten(0, 1))), strict=True))
+
     def _gradient(
-        self, theta: Tensor, like: Weights, k: float, table: Table, target: Tensor
+        self, theta: Tensor, like: Weights, k: float, batch: _Batch
     ) -> tuple[Tensor, Tensor]:
-        """MSE (candidates,) and gradient (candidates, size)."""
-        (x, weight), leaf = self._on_device(table), theta.detach().requires_grad_()
-        mse, gradient = theta.new_zeros(len(theta)), torch.zeros_like(theta)
-        for block in _blocks(table.rows, like, len(theta)):
+        """MSE (tables, starts) and gradient (tables, starts, size)."""
+        leaf = theta.detach().requires_grad_()
+        mse, gradient = theta.new_zeros(theta.shape[:2]), torch.zeros_like(theta)
+        for block in _blocks(batch.x.shape[-1], like, mse.numel()):
             with torch.enable_grad():
-                errors = self._output(leaf, like, k, x[:, block]) - target.ravel()[block]
-                part = errors**2 @ weight[block] / table.rows
+                errors = self._output(leaf, like, k, batch.x[..., block]) - batch.target[..., block]
+                part = (errors**2 * batch.share[:, None, block]).sum(-1)
                 gradient += torch.autograd.grad(part.sum(), leaf)[0]
             mse += part.detach()
         return mse, gradient
 
     def _output(self, theta: Tensor, like: Weights, k: float, x: Tensor) -> Tensor:
-        """theta (candidates, size) and x (columns, rows) -> (candidates, rows)."""
+        """theta (tables, starts, size) and x (tables, columns, rows) -> (tables, starts, rows)."""
         hidden, linear, output = _split(theta, like)
-        values: Tensor = self.architecture.neuron((hidden @ x).unbind(2), k)
-        return (output[:, :, None] * values).sum(1) + linear @ x
+        sums = (hidden.flatten(1, 3) @ x).unflatten(1, hidden.shape[1:4])  # type: ignore[no-untyped-call]
+        values: Tensor = self.architecture.neuron(sums.unbind(3), k)
+        return (output[..., None] * values).sum(2) + linear @ x
+
+    def _batch(self, groups: list[list[Start]]) -> _Batch:
+        tables = [group[0].table for group in groups]
+        rows = max(table.rows for table in tables)
+
+        def stacked(parts: Sequence[Tensor], mode: str) -> Tensor:
+            if len(parts) == 1:
+                return parts[0][None]
+            return torch.stack([pad(part, (0, rows - part.shape[-1]), mode) for part in parts])
+
+        xs, shares = zip(*map(self._on_device, tables), strict=True)
+        targets = [
+            self._tensor(np.array([start.target.ravel()[: table.rows] for start in group]))
+            for group, table in zip(groups, tables, strict=True)
+        ]
+        # A row is repeated, since a user's neuron may not be finite at a row of zeros.
+        return _Batch(
+            stacked(xs, "replicate"), stacked(shares, "constant"), stacked(targets, "constant")
+        )
 
     def _on_device(self, table: Table) -> tuple[Tensor, Tensor]:
-        if table not in self._tables:
-            x = self._tensor(table.tiles).transpose(0, 1).flatten(1)
-            self._tables[table] = x, self._tensor(table.weight).ravel()
-        return self._tables[table]
+        moved = _moved.setdefault(table, {})
+        if self._device not in moved:
+            x = self._tensor(table.tiles).transpose(0, 1).flatten(1)[:, : table.rows]
+            moved[self._device] = x, self._tensor(table.weight.ravel()[: table.rows] / table.rows)
+        return moved[self._device]
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
 
 def _split(theta: Tensor, like: Weights) -> tuple[Tensor, Tensor, Tensor]:
-    hidden, linear, output = theta.split([like.hidden.size, like.linear.size, like.output.size], 1)  # type: ignore[no-untyped-call]
-    return hidden.unflatten(1, like.hidden.shape), linear, output
+    hidden, linear, output = theta.split([like.hidden.size, like.linear.size, like.output.size], 2)  # type: ignore[no-untyped-call]
+    return hidden.unflatten(2, like.hidden.shape), linear, output
 
 
-def _blocks(rows: int, like: Weights, candidates: int) -> list[slice]:
-    size = max(256, _CELLS // (candidates * like.hidden[..., 0].size))
+def _blocks(rows: int, like: Weights, starts: int) -> list[slice]:
+    size = max(256, _CELLS // (starts * like.hidden[..., 0].size))
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 

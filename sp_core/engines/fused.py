@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sp_core.engines import Descent, kernels
+from sp_core.engines import Descent, Start, kernels
 from sp_core.engines.lanes import LANES
 from sp_core.problem import Table, aligned, tile_height
 from sp_core.weights import Architecture, Array, Weights
@@ -32,15 +32,13 @@ class FusedEngine:
         )
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
-    def train(
-        self, starts: Sequence[Weights], table: Table, target: Array, descent: Descent
-    ) -> list[tuple[float, Weights]]:
-        runs = [self._descend(start, table, target, descent) for start in starts]
-        return [(least, starts[0].like(state[1].astype(float))) for least, state in runs]
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
+        runs = [(start, *self._descend(start, descent)) for start in starts]
+        return [(least, start.weights.like(state[1].astype(float))) for start, least, state in runs]
 
     def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
         no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
-        mse, state = self._descend(weights, table, target, no_steps)
+        mse, state = self._descend(Start(weights, table, target), no_steps)
         return mse, np.multiply(state[2], state[5], dtype=float)
 
     def predict(self, weights: Weights, table: Table) -> Array:
@@ -61,16 +59,15 @@ class FusedEngine:
         kernels.forward(self._passes[0], shape, theta, k, tiles, missing, sums, values)
         return missing
 
-    def _descend(
-        self, start: Weights, table: Table, target: Array, descent: Descent
-    ) -> tuple[float, Array]:
-        buffers = self._buffers(start)
+    def _descend(self, start: Start, descent: Descent) -> tuple[float, Array]:
+        weights, table, buffers = start.weights, start.table, self._buffers(start.weights)
         padded = np.zeros((7, -(-len(buffers.free) // LANES) * LANES), np.float32)
         state = padded[:, : len(buffers.free)]
-        state[0], state[5], state[6] = start.flat(), buffers.free, descent.decay * buffers.penalised
-        data = table.tiles, target, table.weight
+        state[0], state[5] = weights.flat(), buffers.free
+        state[6] = descent.weight_decay / table.rows * buffers.penalised
+        data = table.tiles, start.target, table.weight
         work = buffers.sums[0], buffers.values[0], buffers.partial
-        shape, rate = self._shape(start, table.rows), float(descent.learning_rate)
+        shape, rate = self._shape(weights, table.rows), float(descent.learning_rate)
         return kernels.descend(self._passes, shape, padded, descent.ks, rate, data, work), state
 
     def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
@@ -86,7 +83,7 @@ class FusedEngine:
     def _buffers(self, weights: Weights) -> _Buffers:
         neurons, _, columns = shape = weights.hidden.shape
         if shape not in self._kept:
-            if len(self._kept) > 2:
+            if len(self._kept) > 7:
                 self._kept.clear()
             free = self.architecture.free(neurons, columns).flat(np.float32)
             penalised = self.architecture.penalised(neurons, columns).flat(np.float32)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from sp_core import NEURONS, Problem
+from sp_core import NEURONS, Problem, Settings, grow
 from sp_core.curvature import Curvature, jacobian
-from sp_core.engines import Descent, autograd
+from sp_core.engines import Descent, Start, autograd
 from sp_core.engines.autograd import TorchEngine
 from sp_core.engines.fused import FusedEngine
+from sp_core.growth import grow_together
 from sp_core.weights import Architecture
 
 
@@ -67,10 +69,24 @@ def test_engines_grow_the_same_network(grown, settings):
 @pytest.mark.parametrize(("inputs", "neurons"), [(3, 1), (3, 2), (35, 1), (35, 2)])
 def test_engines_take_the_same_steps_over_many_tiles(inputs, neurons):
     *engines, weights, table = setup("sp", 4200, inputs, neurons)
-    descent = Descent(np.full(6, 2, np.float32), 0.01, 1e-3)
-    fused, reference = (e.train([weights], table, table.tiled(table.y), descent) for e in engines)
+    descent = Descent(np.full(6, 2, np.float32), 0.01, 4.0)
+    start = Start(weights, table, table.tiled(table.y))
+    fused, reference = (engine.train([start], descent) for engine in engines)
     assert fused[0][0] == pytest.approx(reference[0][0], rel=1e-5)
     np.testing.assert_allclose(fused[0][1].flat(), reference[0][1].flat(), atol=1e-5)
+
+
+@pytest.mark.parametrize("engine", ["fused", "torch"])
+def test_folds_grown_together_equal_those_grown_alone(rows, engine):
+    x, y = rows
+    folds = [Problem(x[:n, :c], y[:n]) for n, c in ((400, 3), (250, 3), (300, 2), (90, 3))]
+    settings = Settings(k=2, steps=15, candidates=2, members=2, weight_decay=2, engine=engine)
+    settings = replace(settings, schedule=(1, 3, 6), max_neurons=6)
+    *_, together = grow_together(folds, settings, range(4))
+    for seed, (fold, stage) in enumerate(zip(folds, together, strict=True)):
+        *_, alone = grow(fold, settings, seed)
+        found, wanted = (each.network.weights.flat() for each in (stage, alone))
+        np.testing.assert_allclose(found, wanted, atol=0 if engine == "fused" else 1e-3)
 
 
 def test_torch_sums_its_blocks_of_rows(monkeypatch):
@@ -80,11 +96,12 @@ def test_torch_sums_its_blocks_of_rows(monkeypatch):
     np.testing.assert_allclose(fused, reference, atol=1e-5)
 
 
-def test_a_torch_step_reads_nothing_back_and_candidates_add_no_operations():
-    _, engine, weights, table = setup("sp", 50, 3, 2, unit_gate=True)
+def test_a_torch_step_reads_nothing_back_whatever_the_folds_and_candidates():
+    _, engine, weights, _ = setup("sp", 50, 3, 2, unit_gate=True)
 
-    def operations(steps, candidates):
-        seen = []
+    def operations(steps, candidates, folds=2):
+        seen, tables = [], [setup("sp", 50 + fold, 3, 2)[-1] for fold in range(folds)]
+        starts = [Start(weights, t, t.tiled(t.y)) for t in tables for _ in range(candidates)]
 
         class Spy(TorchDispatchMode):
             def __torch_dispatch__(self, function, types, args=(), kwargs=None):
@@ -94,7 +111,7 @@ def test_a_torch_step_reads_nothing_back_and_candidates_add_no_operations():
 
         descent = Descent(np.full(steps + 1, 2, np.float32), 0.01, 0.0)
         with Spy():
-            engine.train([weights] * candidates, table, table.tiled(table.y), descent)
+            engine.train(starts, descent)
         return seen
 
     def moves(seen):
@@ -103,7 +120,8 @@ def test_a_torch_step_reads_nothing_back_and_candidates_add_no_operations():
 
     operations(1, 2)
     assert moves(operations(2, 2)) == moves(operations(9, 2))
-    assert len(operations(2, 2)) == len(operations(2, 9))
+    a_step = len(operations(3, 2)) - len(operations(2, 2))
+    assert a_step == len(operations(3, 9, folds=5)) - len(operations(2, 9, folds=5))
 
 
 @pytest.mark.parametrize("rows", [20, 300])

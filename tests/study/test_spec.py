@@ -57,6 +57,7 @@ def test_a_variant_overrides_the_search_which_overrides_the_top(tmp_path):
         (f"gpus = 1.5{DATA}", "gpus: must be a whole number, or a fraction"),
         (f"cpus = 1e-9{DATA}", "cpus: must be a whole number, or a fraction"),
         (f'sampler = "grid"{DATA}[search]\nsteps = {[*range(1, 99)]}', "grid has 150,528 points"),
+        (f'goal = "fit"{DATA}[search]\npatience = 2', "patience needs validation rows"),
         (f"trials = true{DATA}", "trials: .*integer"),
         (f'goal = "generalize"{DATA}', "goal: .*'generalise'"),
         (f"k = 3{DATA}", r"'k'. It belongs under \[search\]"),

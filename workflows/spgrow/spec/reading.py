@@ -158,6 +158,8 @@ def _space(
         if setting in table:
             raise InputError(f"{where}{setting}: the neuron {name!r} has no such setting.")
         del space[setting]
+    if plan.goal == "fit" and space["patience"]:
+        raise InputError('patience needs validation rows, and goal = "fit" has none.')
     if plan.sampler == "grid" and (size := grid_size(space)) > LARGEST_GRID:
         raise InputError(
             f"model {label}: its grid has {size:,} points, past the limit of {LARGEST_GRID:,}."

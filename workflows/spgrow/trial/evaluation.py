@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sp_core.growth import Diverged, grow, widest
+from sp_core.growth import Diverged, grow_together
 from sp_core.problem import Problem
 from sp_core.settings import Settings
 from spgrow.names import seed_for
@@ -44,18 +44,15 @@ def run_trial(
     reason = None
     try:
         with _ending_the_process(after=time_limit and time_limit + GRACE_SECONDS):
-            least, stages_since = math.inf, 0
+            least = math.inf
             for point in mean_curve(problems, settings, seed):
                 points.append(point)
-                error = point[2] if math.isnan(point[3]) else point[3]
-                least, stages_since = (error, 0) if error < least else (least, stages_since + 1)
+                least = min(least, point[2] if math.isnan(point[3]) else point[3])
                 if time_limit and time.perf_counter() - clock > time_limit:
                     state, reason = "failed", overran(time_limit)
                     break
                 if bar is not None and least > bar[point[0]]:
                     state = "pruned"
-                    break
-                if stages_since == settings.patience:
                     break
     except (OSError, ImportError):  # the machine's fault, which must not be stored as a result
         raise
@@ -69,13 +66,8 @@ def run_trial(
 
 def mean_curve(problems: Sequence[Problem], settings: Settings, seed: int) -> Iterator[Point]:
     """Stage by stage, the folds' mean errors."""
-    # Folds may differ in their inputs, and would then reach a parameter budget at different widths.
-    cap = widest(settings, max(problem.inputs for problem in problems))
-    if not cap:
-        raise ValueError(f"one neuron has more than max_parameters = {settings.max_parameters}")
-    settings = replace(settings, max_neurons=cap, max_parameters=None, patience=None)
-    growths = [grow(problem, settings, seed_for(seed, at)) for at, problem in enumerate(problems)]
-    for stages in zip(*growths, strict=False):  # a target_mse ends with the first fold to reach it
+    seeds = [seed_for(seed, fold) for fold in range(len(problems))]
+    for stages in grow_together(problems, settings, seeds):
         train = sum(stage.train_mse for stage in stages) / len(stages)
         held_out = [stage.val_mse for stage in stages if stage.val_mse is not None]
         if not math.isfinite(train + sum(held_out)):
