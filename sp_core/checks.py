@@ -34,7 +34,8 @@ def check_neuron(neuron: str | Neuron) -> str:
     free: Weights = architecture.free(2, 4)
     weights = free.like(free.flat() * rng.normal(size=len(free.flat())) / 2)
     engines: list[Engine] = [FusedEngine(architecture, "cpu"), TorchEngine(architecture, "cpu")]
-    fused, reference = (np.r_[e.gradient(weights, table, table.tiled(table.y))] for e in engines)
+    losses = (engine.loss(weights, table, table.tiled(table.y)) for engine in engines)
+    fused, reference = (np.r_[loss(weights.flat())] for loss in losses)
     _require_close(neuron, fused, reference, 1e-3, "the compiled code differs from torch")
     return "fused"
 

@@ -8,13 +8,11 @@ more than it saves, and L-BFGS runs alone.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
-from scipy.linalg.blas import dtrsv
+from typing import NamedTuple
 
 from sp_core.curvature import Curvature, jacobian
 from sp_core.engines import Engine
+from sp_core.lbfgs import Memory
 from sp_core.problem import Table
 from sp_core.weights import Array, Weights
 
@@ -25,8 +23,7 @@ _FIRST_DAMPING, _LEAST_DAMPING, _ATTEMPTS = 1e-2, 1e-7, 12
 _CONVERGED = 1e-5  # relative gain of one step
 
 
-@dataclass(frozen=True, eq=False)
-class _Point:
+class _Point(NamedTuple):
     theta: Array  # (size,)
     mse: float
     slope: Array  # (size,) the MSE's gradient
@@ -46,6 +43,7 @@ class Minimiser:
 
     def __call__(self, weights: Weights, steps: int) -> Weights:
         self.like, self.damping, rows = weights, _FIRST_DAMPING, self.table.rows
+        self.loss = self.engine.loss(weights, self.table, self.target)
         point = self._at(weights.flat())
         penalised = self.engine.architecture.penalised(
             len(weights.output), len(weights.linear)
@@ -68,11 +66,11 @@ class Minimiser:
         return weights.like(point.theta)
 
     def _at(self, theta: Array) -> _Point:
-        architecture, weights = self.engine.architecture, self.like.like(theta)
-        architecture.constrain(weights)
-        mse, slope = self.engine.gradient(weights, self.table, self.target)
-        if architecture.unit_gate:
-            architecture.project(weights, weights.like(slope))
+        if not (architecture := self.engine.architecture).unit_gate:
+            return _Point(theta, *self.loss(theta))
+        architecture.constrain(weights := self.like.like(theta))
+        mse, slope = self.loss(theta)
+        architecture.project(weights, weights.like(slope))
         return _Point(theta, mse, slope)
 
     def _value(self, point: _Point) -> float:
@@ -105,13 +103,12 @@ class Minimiser:
     def _lbfgs(
         self, point: _Point, previous: _Point | None, solve: Callable[[Array], Array], steps: int
     ) -> _Point:
-        memory = _Memory(solve, steps, len(point.theta))
+        memory = Memory(solve, steps, len(point.theta))
         if previous is not None:
-            memory.add(previous.theta, self._gradient(previous))
+            memory.step(previous.theta, self._gradient(previous))
         value = self._value(point)
         for _ in range(steps):
-            memory.add(point.theta, self._gradient(point))
-            step = memory.step()
+            step = memory.step(point.theta, self._gradient(point))
             for length in (1, 0.3, 0.1, 0.01, 0.001):
                 tried = self._at(point.theta - length * step)
                 if (lower := self._value(tried)) < value:
@@ -120,37 +117,3 @@ class Minimiser:
                 break
             point, value = tried, lower
         return point
-
-
-class _Memory:
-    """L-BFGS's two loops as matrix products, which take few calls from Python."""
-
-    def __init__(self, solve: Callable[[Array], Array], steps: int, size: int) -> None:
-        self.solve, self.count, self.scale = solve, 0, 1.0
-        # For each pair of points: the change in theta, in the gradient, and in solve(gradient).
-        self.changes = np.empty((3, steps, size))
-        self.products = np.zeros((steps, steps))
-        self.latest: Array | None = None
-
-    def add(self, theta: Array, gradient: Array) -> None:
-        earlier, self.latest = self.latest, np.array([theta, gradient, self.solve(gradient)])
-        if earlier is None:
-            return
-        n = self.count
-        _, turned, solved = self.changes[:, n] = self.latest - earlier
-        self.products[: n + 1, n] = self.changes[0, : n + 1] @ turned
-        curved, expected = self.products[n, n], turned @ solved
-        if curved > 1e-6 * expected > 0:
-            self.count, self.scale = n + 1, curved / expected
-
-    def step(self) -> Array:
-        """The estimated inverse Hessian times the latest gradient."""
-        assert self.latest is not None
-        _, gradient, step = self.latest
-        if self.count:
-            moved, turned, solved = self.changes[:, : self.count]
-            products = self.products[: self.count, : self.count]
-            first = dtrsv(products, moved @ gradient)
-            step = self.scale * (step - first @ solved)
-            step += dtrsv(products, products.diagonal() * first - turned @ step, trans=1) @ moved
-        return np.asarray(step)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +15,8 @@ BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's usual constants
 
 # Cells of a table from which a fused step takes longer than launching a step's kernels on a GPU.
 GPU_CELLS = 4_000_000
+
+Loss = Callable[[Array], tuple[float, Array]]  # flat weights -> the MSE, and its gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,8 @@ class Engine(Protocol):
     def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
         """For each start, the least objective met and its weights; NaN if it diverged."""
 
-    def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
-        """The MSE, and its gradient by the flat weights."""
+    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
+        """For networks of this shape."""
 
     def predict(self, weights: Weights, table: Table) -> Array:
         """(rows,) outputs."""

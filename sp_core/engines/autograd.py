@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from sp_core.engines import BETAS, EPSILON, Descent, Start
+from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start
 from sp_core.problem import Table
 from sp_core.weights import Architecture, Array, Weights
 
@@ -54,13 +54,15 @@ class TorchEngine:
             runs.update(zip(chain(*batch), self._descend(batch, descent), strict=True))
         return [runs[start] for start in starts]
 
-    def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
-        theta, k = self._tensor(weights.flat())[None, None], self.architecture.k
-        mse, gradient = self._gradient(
-            theta, weights, k, self._batch([[Start(weights, table, target)]])
-        )
-        free = self.architecture.free(len(weights.output), len(weights.linear))
-        return float(mse), _array(gradient[0, 0]) * free.flat()
+    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
+        batch, k = self._batch([[Start(like, table, target)]]), self.architecture.k
+        free = self.architecture.free(len(like.output), len(like.linear)).flat()
+
+        def at(theta: Array) -> tuple[float, Array]:
+            mse, gradient = self._gradient(self._tensor(theta)[None, None], like, k, batch)
+            return float(mse), _array(gradient[0, 0]) * free
+
+        return at
 
     def predict(self, weights: Weights, table: Table) -> Array:
         theta, x = self._tensor(weights.flat())[None, None], self._on_device(table)[0][None]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from sp_core.engines import Descent, Start, kernels
+from sp_core.engines import Descent, Loss, Start, kernels
 from sp_core.engines.lanes import LANES
 from sp_core.problem import Table, aligned, tile_height
 from sp_core.weights import Architecture, Array, Weights
@@ -33,13 +34,20 @@ class FusedEngine:
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
     def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
-        runs = [(start, *self._descend(start, descent)) for start in starts]
-        return [(least, start.weights.like(state[1].astype(float))) for start, least, state in runs]
+        runs = [(start, *self._prepared(start, descent)) for start in starts]
+        return [(run(), start.weights.like(state[1].astype(float))) for start, run, state in runs]
 
-    def gradient(self, weights: Weights, table: Table, target: Array) -> tuple[float, Array]:
+    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
         no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
-        mse, state = self._descend(Start(weights, table, target), no_steps)
-        return mse, np.multiply(state[2], state[5], dtype=float)
+        run, (weights, _, gradient, _, _, free, _) = self._prepared(
+            Start(like, table, target), no_steps
+        )
+
+        def at(theta: Array) -> tuple[float, Array]:
+            weights[:] = theta
+            return run(), (gradient * free).astype(float)
+
+        return at
 
     def predict(self, weights: Weights, table: Table) -> Array:
         buffers = self._buffers(weights)
@@ -59,7 +67,8 @@ class FusedEngine:
         kernels.forward(self._passes[0], shape, theta, k, tiles, missing, sums, values)
         return missing
 
-    def _descend(self, start: Start, descent: Descent) -> tuple[float, Array]:
+    def _prepared(self, start: Start, descent: Descent) -> tuple[Callable[[], float], Array]:
+        """`kernels.descend`, ready to call, and its state without the padding."""
         weights, table, buffers = start.weights, start.table, self._buffers(start.weights)
         padded = np.zeros((7, -(-len(buffers.free) // LANES) * LANES), np.float32)
         state = padded[:, : len(buffers.free)]
@@ -68,7 +77,9 @@ class FusedEngine:
         data = table.tiles, start.target, table.weight
         work = buffers.sums[0], buffers.values[0], buffers.partial
         shape, rate = self._shape(weights, table.rows), float(descent.learning_rate)
-        return kernels.descend(self._passes, shape, padded, descent.ks, rate, data, work), state
+        return partial(
+            kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work
+        ), state
 
     def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
         neurons, sums, _ = weights.hidden.shape
@@ -87,8 +98,8 @@ class FusedEngine:
                 self._kept.clear()
             free = self.architecture.free(neurons, columns).flat(np.float32)
             penalised = self.architecture.penalised(neurons, columns).flat(np.float32)
-            partial = aligned(len(free) + 2, LANES)
+            totals = aligned(len(free) + 2, LANES)
             self._kept[shape] = _Buffers(
-                *self._sums_and_values(weights, 1), partial, free, penalised
+                *self._sums_and_values(weights, 1), totals, free, penalised
             )
         return self._kept[shape]

@@ -15,6 +15,7 @@ from sp_core.engines import Descent, Start, autograd
 from sp_core.engines.autograd import TorchEngine
 from sp_core.engines.fused import FusedEngine
 from sp_core.growth import grow_together
+from sp_core.lbfgs import Memory
 from sp_core.weights import Architecture
 
 
@@ -29,6 +30,12 @@ def setup(name, rows, inputs, neurons, skip=False, unit_gate=False):
     return FusedEngine(architecture, "cpu"), TorchEngine(architecture, "cpu"), weights, table
 
 
+def loss(engine, weights, table):
+    at = engine.loss(weights.times(3), table, table.tiled(table.y))
+    at(weights.flat() * np.nan)  # must leave nothing behind
+    return at(weights.flat())
+
+
 @given(
     st.sampled_from(list(NEURONS)),
     st.sampled_from([2, 31, 32, 33, 129, 255, 256, 257, 700, 1500, 4200]),
@@ -40,7 +47,7 @@ def test_engines_agree_at_any_shape(name, rows, inputs, neurons, skip):
     *engines, weights, table = setup(name, rows, inputs, neurons, skip)
     fused, reference = (
         [
-            *engine.gradient(weights, table, table.tiled(table.y)),
+            *loss(engine, weights, table),
             engine.predict(weights, table),
             *engine.activations(weights, table.tiles),
         ]
@@ -92,7 +99,7 @@ def test_folds_grown_together_equal_those_grown_alone(rows, engine):
 def test_torch_sums_its_blocks_of_rows(monkeypatch):
     monkeypatch.setattr(autograd, "_CELLS", 1)
     *engines, weights, table = setup("sp", 700, 3, 2)
-    fused, reference = (np.r_[e.gradient(weights, table, table.tiled(table.y))] for e in engines)
+    fused, reference = (np.r_[loss(e, weights, table)] for e in engines)
     np.testing.assert_allclose(fused, reference, atol=1e-5)
 
 
@@ -128,7 +135,7 @@ def test_a_torch_step_reads_nothing_back_whatever_the_folds_and_candidates():
 def test_curvature_solves_the_damped_system_in_either_form(rows):
     engine, _, weights, table = setup("glu", rows, 5, 4, skip=True)
     matrix = jacobian(engine, weights, table, turn=0)
-    _, gradient = engine.gradient(weights, table, table.tiled(table.y))
+    _, gradient = loss(engine, weights, table)
     errors = (engine.predict(weights, table) - table.y) * np.sqrt(
         2 * table.weight.ravel()[:rows] / rows
     )
@@ -139,6 +146,21 @@ def test_curvature_solves_the_damped_system_in_either_form(rows):
     np.testing.assert_allclose(damped @ curvature.solve(gradient), gradient, atol=1e-4)
     spent = np.trace(np.linalg.solve(damped, gram))
     assert curvature.effective_parameters() == pytest.approx(spent, rel=1e-3)
+
+
+def test_lbfgs_matches_the_update_of_a_whole_matrix():
+    rng = np.random.default_rng(0)
+    root, guess = rng.normal(size=(30, 9)), rng.uniform(1, 2, 9)
+    thetas = rng.normal(size=(5, 9))[[0, 1, 2, 2, 3, 4]]  # a repeated point teaches nothing
+    gradients = thetas @ root.T @ root
+    memory = Memory(lambda gradient: guess * gradient, 5, 9)
+    *_, step = map(memory.step, thetas, gradients)
+    moves, turns = (np.diff(each, axis=0)[[0, 1, 3, 4]] for each in (thetas, gradients))
+    inverse = np.diag(guess) * (moves[-1] @ turns[-1]) / (turns[-1] ** 2 @ guess)
+    for move, turn in zip(moves, turns, strict=True):
+        left = np.eye(9) - np.outer(move, turn) / (move @ turn)
+        inverse = left @ inverse @ left.T + np.outer(move, move) / (move @ turn)
+    np.testing.assert_allclose(step, inverse @ gradients[-1])
 
 
 def test_processes_that_share_a_cache_get_the_same_bits_fresh_or_cached(tmp_path, rows, grown):
