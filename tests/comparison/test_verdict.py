@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from spgrow.comparison.pool import pools
+from spgrow.comparison.tables import tables as tabled
 from spgrow.comparison.verdict import weigh
 from spgrow.errors import InputError
 
@@ -201,6 +202,10 @@ def test_several_studies_are_judged_suite_by_suite(simulate):
     series = simulate(["s"], suite="fx", truth=flat(relu=(0.4, 0.5), sp=(0.1, 0.8)))
     verdict = judge([tables, series])
     assert [(each.name, each.winner) for each in verdict.suites] == [("uci", "sp"), ("fx", "relu")]
+    errors = tabled(pools([tables, series]), verdict)["suite-errors"]
+    by_model = {model: row for model, *row in errors.rows}
+    assert errors.columns == ["model", "uci", "fx"]
+    assert [sp < relu for sp, relu in zip(by_model["sp"], by_model["relu"], strict=True)] == [1, 0]
     assert verdict.winner == "sp"
     assert "relu wins on the suite fx" in verdict.sentence
 

@@ -25,6 +25,7 @@ def tables(every: Sequence[Pool], verdict: Verdict) -> dict[str, Table]:
         _comparisons("baselines", overall, overall.baselines),
         _reach(overall),
         _suites(verdict.suites),
+        _suite_errors(verdict.suites),
         _budgets(overall),
         _datasets(pool),
         _errors(every),
@@ -95,6 +96,17 @@ def _suites(suites: Sequence[Finding]) -> Table:
             for suite in suites
             for each in rivals(suite, "neurons")[:1]
         ],
+    )
+
+
+def _suite_errors(suites: Sequence[Finding]) -> Table:
+    errors = [{each.model: getattr(each, s.error) for each in s.standings} for s in suites]
+    models = dict.fromkeys(model for suite in errors for model in suite)
+    return Table(
+        "suite-errors",
+        "The MSE that each suite is judged by, over the naive MSE: a geometric mean of datasets.",
+        ["model", *(suite.name for suite in suites)],
+        [[model, *(suite.get(model) for suite in errors)] for model in models],
     )
 
 

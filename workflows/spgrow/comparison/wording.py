@@ -50,15 +50,15 @@ def interval(low: float | None, high: float | None) -> str:
 
 def times(reach: Reach) -> str:
     """Such as '3.10 times the neurons (95% interval 2.50 to 4)'."""
-    spread = f" (95% interval {bounded(reach.interval)})" if reach.interval else ""
-    ratio = bounded(reach.ratio)
+    ratio, interval = bounded(reach.ratio), reach.interval and bounded(reach.interval)
+    spread = f" (95% interval {interval})" if interval and interval != ratio else ""
     if ratio == "unknown":
         return f"an unknown multiple of the {reach.cost}"
     for after, before in ((" or more", "at least"), (" or less", "at most")):
         if ratio.endswith(after):
             ratio = f"{before} {ratio.removesuffix(after)}"
     if ratio == "1":
-        return f"just the {reach.cost}{spread}"
+        return f"the same number of {reach.cost}{spread}"
     return f"{ratio} times the {reach.cost}{spread}"
 
 
