@@ -1,12 +1,15 @@
 """A study that an earlier release stored opens whole, and can be gone on with."""
 
 import shutil
+import tomllib
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import spgrow
+from spgrow import spec
+from spgrow.results.changes import with_stored_defaults
 from spgrow.results.files import write_files
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -39,3 +42,19 @@ def test_format_1_opens_whole(folder):
 def test_format_1_is_not_taken_for_another_study(folder):
     again = spgrow.run(folder / "study.toml", out=folder.parent, track="none", quiet=True)
     assert again.scores["test_mse"].sum() == pytest.approx(3.316641081537627, rel=1e-12)
+
+
+def test_a_stored_study_keeps_only_the_defaults_that_its_file_never_set(folder):
+    stored, text = spgrow.load(folder).study, (folder / "study.toml").read_text()
+
+    def decay(text):
+        study = spec.from_keys(tomllib.loads(text), folder, text)
+        return with_stored_defaults(stored, study).spaces["sp"]["weight_decay"]
+
+    today = spec.read(folder / "study.toml").spaces["sp"]["weight_decay"]
+    assert decay(text) == stored.spaces["sp"]["weight_decay"] != today
+    assert decay(f"{text}weight_decay = 2") == decay(f"{text}[model.sp]\nweight_decay = 2") == 2
+    assert decay(f"{text}[model.tanh]") == today
+    assert decay(f'{text}refit = "none"') == 0
+    stored = stored.model_copy(update={"text": f"{text}weight_decay = 7"})
+    assert decay(text) == today

@@ -16,9 +16,10 @@ from spgrow.data.splits import Split, splits
 from spgrow.display import Display
 from spgrow.errors import SpgrowError
 from spgrow.names import file_name, seed_for
+from spgrow.results.changes import with_stored_defaults
 from spgrow.results.lock import locked
 from spgrow.results.progress import progress
-from spgrow.results.store import reading
+from spgrow.results.store import STORE, meta, reading
 from spgrow.results.writer import DatasetRow, Writer, writing
 from spgrow.spec import Study
 from spgrow.tracking.feed import feeding
@@ -48,6 +49,9 @@ def run(
     display.loaded(loaded)
 
     folder = launch.out / file_name(study.name)
+    if (folder / STORE).exists():
+        with reading(folder) as db:
+            study = with_stored_defaults(Study.model_validate(meta(db, "study")), study)
     with (
         writing(folder, study, described, skipped) as writer,
         feeding(folder, None if study.track == "none" else launch.tracking_uri) as feed,

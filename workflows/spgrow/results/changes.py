@@ -1,12 +1,31 @@
 """Whether a study may go on in the store of an earlier one: it may only add to it."""
 
 import json
+import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 
 from spgrow.spec import Study
 
 # A trial stored under other values of these keys would not be the trial that runs today.
 _FIXED = ("name", "seed", "goal", "splits", "folds", "sampler", "wave", "prune")
+
+
+def with_stored_defaults(stored: Study, study: Study) -> Study:
+    """What the study's file has always left out keeps the default that the study began with.
+
+    Only if its models and settings are otherwise the same: a default may depend on those, and a
+    new model would be searched otherwise than its rivals were.
+    """
+    if (set(study.models), study.goal) != (set(stored.models), stored.goal):
+        return study
+    files = [tomllib.loads(each.text) for each in (stored, study)]
+    spaces = {}
+    for model, space in study.spaces.items():
+        tables = [t for f in files for t in (f, f.get("search"), f.get("model", {}).get(model))]
+        stated = {setting for table in tables for setting in table or ()}
+        kept = {name: old for name, old in stored.spaces[model].items() if name not in stated}
+        spaces[model] = space | kept
+    return study.model_copy(update={"spaces": spaces}) if spaces == stored.spaces else study
 
 
 def conflicts(

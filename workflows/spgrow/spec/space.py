@@ -49,7 +49,7 @@ DEFAULT_SEARCH: dict[str, Any] = {
 # Searched too when the goal is to generalise and refit may be "all", which is what they help.
 # Otherwise they are off, so that refit = "none" is exactly the paper's method.
 REFIT_SEARCH: dict[str, Any] = {
-    "weight_decay": {"low": 0.1, "high": 10.0, "log": True},
+    "weight_decay": {"low": 0.3, "high": 100.0, "log": True},
     "members": [1, 4],
     "whiten": [False, True],
 }
