@@ -1,16 +1,35 @@
 """The wheel, installed and used outside the checkout."""
 
+import ast
+import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+
+def test_every_import_is_a_declared_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    required = [*project["dependencies"], *project["optional-dependencies"]["onnx"]]
+    declared = {re.match(r"[\w-]+", each)[0].lower() for each in required}
+    imported = set()
+    for file in [*ROOT.glob("sp_core/**/*.py"), *ROOT.glob("workflows/**/*.py")]:
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                imported.add(getattr(node, "module", node.names[0].name).partition(".")[0])
+    owners = packages_distributions()
+    for module in imported - {"sp_core", "spgrow", *sys.stdlib_module_names}:
+        assert declared & {name.lower().replace("_", "-") for name in owners[module]}, module
 
 
 @pytest.mark.wheel
@@ -32,7 +51,9 @@ def test_the_installed_wheel_runs_a_ready_study_and_predicts(tmp_path):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(python, "-c", "import spgrow; print(spgrow.__file__)")
 
-    run(command, "run", "quickstart", "--trials", 1, "--max-neurons", 2, "--track", "none")
+    run(command, "run", "quickstart", "--trials", 1, "--max-neurons", 2, "--track", "winners")
+    assert json.loads(run(command, "status", "--json"))["runs_waiting"] == 0
+    assert list(tmp_path.glob("runs/mlartifacts/**/report.html"))
     assert "sp" in (tmp_path / "runs/quickstart/report.html").read_text(encoding="utf-8")
     (tmp_path / "new.csv").write_text("x1,x2,x3,x4,x5\n0.1,0.2,0.3,0.4,0.5\n")
     printed = run(command, "predict", "runs/quickstart/models/friedman/sp.safetensors", "new.csv")

@@ -195,6 +195,16 @@ def test_a_users_neuron_reaches_the_workers_and_is_never_stale(run, tmp_path):
         assert (errors["mine"] < 0.999 * errors["naive"]) == learns
 
 
+def test_a_notebook_gets_plain_text(run, lab, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as ipykernel does
+    spgrow.run(lab.table(), target="y", trials=1, splits=1, track="none", out=tmp_path)
+    printed = capsys.readouterr()
+    assert "Trials: " in printed.out
+    assert "held-out" in printed.out
+    assert "\x1b" not in printed.out + printed.err
+
+
 def test_a_job_that_reserves_no_gpu_takes_none(lab, tmp_path):
     for gpus, device in ((0, "cpu"), (0.5, "auto")):
         study = spec.from_keys(lab.keys(device="auto", gpus=gpus), tmp_path)

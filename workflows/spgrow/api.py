@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,7 +48,8 @@ def run(
     else:
         name = keys.get("name", "frame")
         checked, frames = spec.of_table({"frame": name}, name, keys), {name: study}
-    display = Display(Console(quiet=quiet))
+    # A notebook gets plain lines: Rich's bars need ipywidgets there, and warn at each refresh.
+    display = Display(Console(quiet=quiet, force_jupyter=False, force_terminal=sys.stdout.isatty()))
     launch = pipeline.Launch(Path(out), choose_uri(tracking_uri, Path(out)), workers, ray)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "IProgress not found")  # importing Optuna in a notebook

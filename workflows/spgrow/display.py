@@ -94,7 +94,7 @@ class Display:
             bars.TimeRemainingColumn(),
             "left",
         )
-        drawn = self._console.is_interactive or self._console.is_jupyter
+        drawn = self._console.is_interactive
         bar = bars.Progress(
             *columns, console=self._console, refresh_per_second=4, transient=True, disable=not drawn
         )

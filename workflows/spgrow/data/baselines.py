@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sp_core.problem import Problem
+from sp_core.rows import blocks
 from spgrow.data.dataset import Dataset, Floats
 from spgrow.data.encoding import Encoder
 
 Predictor = Callable[[Dataset], Floats]
-
-_BLOCK = 1 << 16  # rows at a time, so that a large table is never copied whole
 
 
 @dataclass(frozen=True)
@@ -45,21 +45,12 @@ def _naive(train: Dataset) -> tuple[int, Predictor]:
 def _linear(train: Dataset) -> tuple[int, Predictor]:
     """Least squares on the inputs that the networks get."""
     encoder = Encoder.fit(train)
-    x, y = encoder.inputs(train), train.y - encoder.base(train)
-    centre, mean = x.mean(axis=0), y.mean()
-    gram, moment = np.zeros((x.shape[1], x.shape[1])), np.zeros(x.shape[1])
-    for start in range(0, len(x), _BLOCK):
-        block = x[start : start + _BLOCK] - centre
-        gram += block.T @ block
-        moment += block.T @ (y[start : start + _BLOCK] - mean)
-    scale = np.sqrt(np.diag(gram))
-    scale[scale == 0] = 1
-    weights = np.linalg.lstsq(gram / np.outer(scale, scale), moment / scale, rcond=1e-12)[0] / scale
+    problem = Problem(*encoder.pair(train))
+    slopes, (centre, _), (mean, _) = problem.slopes(), problem.x_moments, problem.y_moments
 
     def predict(rows: Dataset) -> Floats:
-        inputs = encoder.inputs(rows)
-        blocks = np.split(inputs, range(_BLOCK, len(inputs), _BLOCK))
-        fitted = np.concatenate([(block - centre) @ weights for block in blocks])
+        inputs, _ = encoder.pair(rows)
+        fitted = np.concatenate([(inputs[at] - centre) @ slopes for at in blocks(rows.rows)])
         return np.asarray(encoder.base(rows) + mean + fitted)
 
-    return len(weights) + 1, predict
+    return len(slopes) + 1, predict

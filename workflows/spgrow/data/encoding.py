@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from sp_core.rows import Selection
 from spgrow.data.dataset import Dataset, Floats, Indices
 
 
@@ -67,6 +68,11 @@ class Encoder:
     def base(self, dataset: Dataset) -> Floats:
         """(rows,) what a network's output is added to."""
         return self.offset(dataset.x)
+
+    def pair(self, dataset: Dataset, rows: Indices | None = None) -> tuple[Selection, Floats]:
+        """What a network is trained on: inputs and their target, of those rows or of all."""
+        rows = np.arange(dataset.rows) if rows is None else rows
+        return Selection(dataset.x, rows, self.encode), (dataset.y - self.base(dataset))[rows]
 
     def encode(self, x: Floats) -> Floats:
         """x: (rows, features)."""

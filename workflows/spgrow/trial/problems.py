@@ -10,9 +10,8 @@ import numpy as np
 from sp_core.growth import Diverged, grow
 from sp_core.neurons import from_source
 from sp_core.problem import Problem
-from sp_core.rows import Selection
 from sp_core.settings import Settings
-from spgrow.data.dataset import Dataset, Floats, Indices
+from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import folds
 from spgrow.errors import InputError
@@ -22,23 +21,15 @@ from spgrow.spec.space import fixed
 _compiled: set[tuple[object, ...]] = set()
 
 
-def encoded(
-    encoder: Encoder, dataset: Dataset, rows: Indices | None = None
-) -> tuple[Selection, Floats]:
-    """A network's inputs (rows, inputs) and its target (rows,), of those rows or of all."""
-    rows = np.arange(dataset.rows) if rows is None else rows
-    return Selection(dataset.x, rows, encoder.encode), (dataset.y - encoder.base(dataset))[rows]
-
-
 def fold_problems(train: Dataset, study: Study, seed: int) -> list[Problem]:
     """What a trial trains on. Each fold is encoded and scaled by its own training rows."""
     if study.goal == "fit":
-        return [Problem(*encoded(Encoder.fit(train), train))]
+        return [Problem(*Encoder.fit(train).pair(train))]
     problems = []
     for fold in folds(train, study.folds, seed):
         encoder = Encoder.fit(train.take(fold.train))
-        validation = encoded(encoder, train, fold.test)
-        problems.append(Problem(*encoded(encoder, train, fold.train), validation=validation))
+        validation = encoder.pair(train, fold.test)
+        problems.append(Problem(*encoder.pair(train, fold.train), validation=validation))
     return problems
 
 

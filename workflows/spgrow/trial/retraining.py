@@ -17,7 +17,6 @@ from sp_core.settings import WIDEST, Settings
 from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.model import Model
-from spgrow.trial.problems import encoded
 
 _PREDICTIONS_KEPT = 200
 
@@ -47,7 +46,7 @@ class Retraining:
     def __init__(self, train: Dataset, test: Dataset | None) -> None:
         self.train, self.test = train, test
         self.encoder = Encoder.fit(train)
-        self.problem = Problem(*encoded(self.encoder, train))
+        self.problem = Problem(*self.encoder.pair(train))
 
     def curve(self, settings: Settings, seed: int) -> Iterator[tuple[Network, float, float, float]]:
         """Each stage's network, with the CPU seconds so far and its training and test errors."""
@@ -74,5 +73,5 @@ def final_model(dataset: Dataset, settings: Settings, neurons: int, seed: int) -
     """The model to take away: a winner's settings and width, trained on every row."""
     encoder = Encoder.fit(dataset)
     settings = replace(settings, max_neurons=neurons, max_parameters=None, patience=None)
-    *_, last = grow(Problem(*encoded(encoder, dataset)), settings, seed)
+    *_, last = grow(Problem(*encoder.pair(dataset)), settings, seed)
     return Model(dataset.schema, encoder, last.network)
