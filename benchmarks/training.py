@@ -2,12 +2,14 @@
 
     python -m benchmarks.training [autograd] [jax] [batched] [compile]
 
-All start from the same weights on the same rows. Compile time is left out for all.
+All start from the same weights on the same rows. Compile time is left out for all. Batched torch
+trains many separate neurons at once, and its time is per neuron.
 """
 
 import os
 import statistics
 import sys
+from functools import partial
 
 import numpy as np
 import torch
@@ -27,6 +29,7 @@ SHAPES = [
     (400_000, 10, 20),
     (8192, 65, 50),
 ]
+BATCH = 8  # for comparison only: the lead is that of one neuron alone
 PEERS = {
     "autograd": lambda work: [peers.autograd(work)],
     "jax": lambda work: [peers.jax_scan(work)],
@@ -49,7 +52,11 @@ def prepare(neuron, rows, columns, steps):
     )
     columns_first = np.ascontiguousarray(np.concatenate(table.tiles, axis=1)[:, :rows])
     work = peers.Work(neuron, columns_first, target.ravel()[:rows], (hidden[0], 0.1, 0.0), steps)
-    return work, lambda: engine.train([Start(start, table, target)], descent)[0][0]
+
+    def fused(count=1):
+        return engine.train([Start(start, table, target) for _ in range(count)], descent)[0][0]
+
+    return work, fused
 
 
 def matmul_gflops():
@@ -63,12 +70,20 @@ def main(names):
     os.environ["NPROC"] = "1"  # the size of JAX's thread pool
     peak, leads = matmul_gflops(), []
     header(
-        "neuron", "rows x columns", "fused", *names, "lead", "share of matmul", "loss differs by"
+        "neuron",
+        "rows x columns",
+        "fused",
+        f"fused, {BATCH} at once",
+        *names,
+        "lead",
+        "share of matmul",
+        "loss differs by",
     )
     for neuron in ("sp", "relu"):
         for rows, columns, steps in SHAPES:
             work, fused = prepare(neuron, rows, columns, steps)
             seconds, loss = cpu_seconds(fused, 10)
+            batched = cpu_seconds(partial(fused, BATCH), 5)[0] / BATCH
             times, gap = {}, 0.0
             for name in names:
                 for run, batch in PEERS[name](work):
@@ -83,6 +98,7 @@ def main(names):
                 neuron,
                 f"{rows:,} x {columns}",
                 ours,
+                f"{batched / steps * 1e6:,.2f}",
                 *cells,
                 f"{leads[-1]:.1f}x",
                 f"{gflops / peak:.0%}",

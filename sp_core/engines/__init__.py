@@ -57,6 +57,14 @@ class Engine(Protocol):
         """Values (tiles, neurons, height) and their partials (tiles, neurons * sums, height)."""
 
 
+def alike(starts: Sequence[Start]) -> list[list[Start]]:
+    """In groups of one table and one shape of network."""
+    groups: dict[object, list[Start]] = {}
+    for start in starts:
+        groups.setdefault((start.table, start.weights.hidden.shape), []).append(start)
+    return list(groups.values())
+
+
 def choose(settings: Settings, table: Table) -> tuple[type[Engine], str]:
     """The engine and the device that the settings ask for, or that suit the table."""
     neuron, device = resolve(settings.neuron), settings.device

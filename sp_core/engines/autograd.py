@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start
+from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start, alike
 from sp_core.problem import Table
 from sp_core.weights import Architecture, Array, Weights
 
@@ -43,12 +43,9 @@ class TorchEngine:
             raise ValueError(f"device {device!r} cannot be used: {error}") from error
 
     def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
-        groups: dict[tuple[object, ...], list[Start]] = defaultdict(list)
-        for start in starts:
-            groups[start.weights.hidden.shape, start.table].append(start)
         batches: dict[tuple[object, ...], list[list[Start]]] = defaultdict(list)
-        for (shape, _), group in groups.items():
-            batches[shape, len(group)].append(group)
+        for group in alike(starts):
+            batches[group[0].weights.hidden.shape, len(group)].append(group)
         runs: dict[Start, tuple[float, Weights]] = {}
         for batch in batches.values():
             runs.update(zip(chain(*batch), self._descend(batch, descent), strict=True))

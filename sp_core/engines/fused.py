@@ -8,17 +8,19 @@ from functools import partial
 
 import numpy as np
 
-from sp_core.engines import Descent, Loss, Start, kernels
+from sp_core.engines import Descent, Loss, Start, alike, kernels
 from sp_core.engines.lanes import LANES
 from sp_core.problem import Table, aligned, tile_height
 from sp_core.weights import Architecture, Array, Weights
+
+_TOGETHER = 8  # starts in one call; more gain nothing, and each needs its own copy of the target
 
 
 @dataclass(frozen=True, eq=False)
 class _Buffers:
     sums: Array  # (1, neurons * sums + 1, height)
     values: Array  # (1, neurons + 1, height)
-    partial: Array  # (size + 2, LANES)
+    partials: Array  # (_TOGETHER, size + 2, LANES)
     free: Array  # (size,)
     penalised: Array  # (size,)
 
@@ -34,18 +36,24 @@ class FusedEngine:
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
     def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
-        runs = [(start, *self._prepared(start, descent)) for start in starts]
-        return [(run(), start.weights.like(state[1].astype(float))) for start, run, state in runs]
+        runs: dict[Start, tuple[float, Weights]] = {}
+        for group in alike(starts):
+            for first in range(0, len(group), _TOGETHER):
+                run, states, least = self._prepared(batch := group[first:][:_TOGETHER], descent)
+                run()
+                best = map(batch[0].weights.like, states[:, 1].astype(float))
+                runs.update(zip(batch, zip(least.tolist(), best, strict=True), strict=True))
+        return [runs[start] for start in starts]
 
     def loss(self, like: Weights, table: Table, target: Array) -> Loss:
         no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
-        run, (weights, _, gradient, _, _, free, _) = self._prepared(
-            Start(like, table, target), no_steps
-        )
+        run, [state], mse = self._prepared([Start(like, table, target)], no_steps)
+        weights, _, gradient, _, _, free, _ = state
 
         def at(theta: Array) -> tuple[float, Array]:
             weights[:] = theta
-            return run(), (gradient * free).astype(float)
+            run()
+            return mse.item(), (gradient * free).astype(float)
 
         return at
 
@@ -67,19 +75,25 @@ class FusedEngine:
         kernels.forward(self._passes[0], shape, theta, k, tiles, missing, sums, values)
         return missing
 
-    def _prepared(self, start: Start, descent: Descent) -> tuple[Callable[[], float], Array]:
-        """`kernels.descend`, ready to call, and its state without the padding."""
-        weights, table, buffers = start.weights, start.table, self._buffers(start.weights)
-        padded = np.zeros((7, -(-len(buffers.free) // LANES) * LANES), np.float32)
-        state = padded[:, : len(buffers.free)]
-        state[0], state[5] = weights.flat(), buffers.free
-        state[6] = descent.weight_decay / table.rows * buffers.penalised
-        data = table.tiles, start.target, table.weight
-        work = buffers.sums[0], buffers.values[0], buffers.partial
-        shape, rate = self._shape(weights, table.rows), float(descent.learning_rate)
-        return partial(
-            kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work
-        ), state
+    def _prepared(
+        self, starts: Sequence[Start], descent: Descent
+    ) -> tuple[Callable[[], None], Array, Array]:
+        """`kernels.descend` ready to call, its states without their padding, and its `least`."""
+        like, table, count = starts[0].weights, starts[0].table, len(starts)
+        buffers = self._buffers(like)
+        size, (least, squares) = len(buffers.free), np.empty((2, count))
+        padded = np.zeros((count, 7, -(-size // LANES) * LANES), np.float32)
+        states = padded[..., :size]
+        states[:, 0], states[:, 5] = [start.weights.flat() for start in starts], buffers.free
+        states[:, 6] = descent.weight_decay / table.rows * buffers.penalised
+        targets = (
+            np.array([start.target for start in starts]) if count > 1 else starts[0].target[None]
+        )
+        data = table.tiles, targets, table.weight
+        work = buffers.sums[0], buffers.values[0], buffers.partials, least, squares
+        shape, rate = self._shape(like, table.rows), float(descent.learning_rate)
+        run = partial(kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work)
+        return run, states, least
 
     def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
         neurons, sums, _ = weights.hidden.shape
@@ -98,7 +112,7 @@ class FusedEngine:
                 self._kept.clear()
             free = self.architecture.free(neurons, columns).flat(np.float32)
             penalised = self.architecture.penalised(neurons, columns).flat(np.float32)
-            totals = aligned(len(free) + 2, LANES)
+            totals = aligned(_TOGETHER, len(free) + 2, LANES)
             self._kept[shape] = _Buffers(
                 *self._sums_and_values(weights, 1), totals, free, penalised
             )

@@ -25,8 +25,9 @@ Passes = tuple[int, int]
 f32 = np.float32
 inlined: Any = numba.extending.register_jitable(no_cfunc_wrapper=True, **OPTIONS)
 
-# Tiles between two emptyings of the float32 sum of squares into a float64.
-_RUN = 8
+# Numbers in a run of tiles. All starts take it in turn while it is in the first-level cache, and
+# after it the sum of squares moves to a float64. A lone start is faster on longer runs.
+_RUN = 8192
 
 
 def _activation(
@@ -120,7 +121,7 @@ def forward(
 
 @inlined  # type: ignore[untyped-decorator]
 def _sweep(
-    neuron: Passes, shape: Shape, theta: Array, k: Any, data: Any, work: Any, first: int
+    neuron: Passes, shape: Shape, theta: Array, k: Any, data: Any, work: Any, first: int, run: int
 ) -> None:
     """Add a run of tiles to the partial sums."""
     neurons, count, all_rows, skip, _ = shape
@@ -128,13 +129,13 @@ def _sweep(
     sums, values, partial = work
     (_, columns, height), vectors, last = tiles.shape, neurons * count, len(tiles) - 1
     if neurons + skip == 1:
-        rows = min(_RUN * height, all_rows - first * height)
+        rows = min(run * height, all_rows - first * height)
         memory = (theta, tiles[first], target[first], weight[first], partial)
         call(neuron[1], memory + (k, columns, rows, height))  # noqa: RUF005
         return
     # With a skip, the error takes the place of the linear sum, and is correlated with the rest.
     missing, outputs = sums[vectors], partial[(vectors + 1) * columns :]
-    for t in range(first, min(first + _RUN, last + 1)):
+    for t in range(first, min(first + run, last + 1)):
         rows, ahead = _rows(shape, tiles, t), tiles[t + (t < last)]
         buffers = (sums, values, missing, target[t], weight[t], outputs[neurons - 1])
         _forward(neuron[0], shape, theta, k, tiles[t], ahead, rows, buffers, np.int64(1))
@@ -144,25 +145,14 @@ def _sweep(
 
 
 @inlined  # type: ignore[untyped-decorator]
-def _gradient(
-    neuron: Passes, shape: Shape, state: Array, k: Any, data: Any, work: Any, step: int
-) -> float:
-    """The MSE; fills the state's gradient. The partial sums start at 0, and are left so."""
+def _gradient(shape: Shape, columns: int, theta: Array, partial: Array, gradient: Array) -> None:
+    """The MSE's gradient from the partial sums, which are left at 0."""
     neurons, count, rows, _, _ = shape
-    theta, gradient, partial = state[0], state[2], work[2]
-    block, size = count * data[0].shape[1], len(partial) - 2
-    runs, squares = (len(data[0]) + _RUN - 1) // _RUN, 0.0
-    for run in range(runs):
-        # Every other step goes backwards, and so starts on the tiles that are still in the cache.
-        _sweep(neuron, shape, theta, k, data, work, _RUN * (runs - 1 - run if step % 2 else run))
-        gather(gradient, partial[size + 1], f32(1), 0, 1)
-        squares += gradient[0]
-    scale, first_output = f32(-2 / rows), size - neurons
+    block, size, scale = count * columns, len(partial) - 2, f32(-2 / rows)
     for i in range(neurons):
-        gather(gradient, partial, scale * theta[first_output + i], i * block, (i + 1) * block)
+        gather(gradient, partial, scale * theta[size - neurons + i], i * block, (i + 1) * block)
     gather(gradient, partial, scale, neurons * block, size)
-    gather(gradient[first_output - 1 :], partial[size], scale, 0, 1)
-    return float(squares / rows)
+    gather(gradient[size - neurons - 1 :], partial[size], scale, 0, 1)
 
 
 @inlined  # type: ignore[untyped-decorator]
@@ -179,33 +169,47 @@ def _along_gates(shape: Shape, columns: int, theta: Array, other: Array, normali
 
 @kernel
 def descend(
-    neuron: Passes, shape: Shape, state: Array, ks: Array, rate: float, data: Any, work: Any
-) -> float:
-    """Adam for len(ks) - 1 steps. Returns the least objective, or NaN if one was not finite.
+    neuron: Passes, shape: Shape, states: Array, ks: Array, rate: float, data: Any, work: Any
+) -> None:
+    """Adam for len(ks) - 1 steps from several starts, which share each reading of the table.
 
-    The rows of `state`, padded to whole vectors: theta, the best theta, the gradient, Adam's two
+    A state's rows, padded to whole vectors: theta, the best theta, the gradient, Adam's two
     moments, the mask of free weights, and each weight's decay. With no steps, it leaves the
-    gradient of the MSE.
+    gradient of the MSE. `least` gets each start's least objective, or NaN if one was not finite.
     """
-    theta, best, gradient, decay = state[0], state[1], state[2], state[6]
-    columns, size = data[0].shape[1], len(work[2]) - 2
-    least, first_power, second_power = math.inf, 1.0, 1.0
+    (tiles, targets, weight), (sums, values, partials, least, squares) = data, work
+    columns, size = tiles.shape[1], partials.shape[1] - 2
+    run = max(1, (_RUN if len(states) > 1 else 4 * _RUN) // tiles[0].size)
+    runs, first_power, second_power = (len(tiles) + run - 1) // run, 1.0, 1.0
+    for i in range(len(states)):
+        least[i], squares[i] = math.inf, 0
     for step in range(len(ks)):
-        objective = _gradient(neuron, shape, state, ks[step], data, work, step)
-        penalty = f32(0)
-        for at in range(size):
-            penalty += decay[at] * theta[at] * theta[at]
-        objective += penalty
-        if not objective < math.inf:
-            return math.nan
-        if objective < least and ks[step] == ks[-1]:
-            least = objective
-            for at in range(size):
-                best[at] = theta[at]
-        if step == len(ks) - 1:
-            break
-        _along_gates(shape, columns, theta, gradient, np.bool_(False))
+        for turn in range(runs):
+            # Every other step goes backwards, and so starts on tiles that are still in the cache.
+            first = run * (runs - 1 - turn if step % 2 else turn)
+            for i in range(len(states)):
+                own_data, own_work = (tiles, targets[i], weight), (sums, values, partials[i])
+                _sweep(neuron, shape, states[i, 0], ks[step], own_data, own_work, first, run)
+                gather(states[i, 2], partials[i, size + 1], f32(1), 0, 1)
+                squares[i] += states[i, 2, 0]
         first_power, second_power = first_power * BETAS[0], second_power * BETAS[1]
-        adam(state, len(theta), f32(rate / (1 - first_power)), f32(1 / (1 - second_power)))
-        _along_gates(shape, columns, theta, theta, np.bool_(True))
-    return least
+        length, unbias, failed = f32(rate / (1 - first_power)), f32(1 / (1 - second_power)), 0
+        for i in range(len(states)):
+            theta, best, gradient, decay = states[i, 0], states[i, 1], states[i, 2], states[i, 6]
+            _gradient(shape, columns, theta, partials[i], gradient)
+            penalty = f32(0)
+            for at in range(size):
+                penalty += decay[at] * theta[at] * theta[at]
+            objective, squares[i] = squares[i] / shape[2] + penalty, 0
+            if not objective < math.inf:
+                least[i], failed = math.nan, failed + 1
+            elif objective < least[i] and ks[step] == ks[-1]:
+                least[i] = objective
+                for at in range(size):
+                    best[at] = theta[at]
+            if step < len(ks) - 1:
+                _along_gates(shape, columns, theta, gradient, np.bool_(False))
+                adam(states[i], len(theta), length, unbias)
+                _along_gates(shape, columns, theta, theta, np.bool_(True))
+        if failed == len(states):
+            return

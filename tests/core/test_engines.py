@@ -96,6 +96,19 @@ def test_folds_grown_together_equal_those_grown_alone(rows, engine):
         np.testing.assert_allclose(found, wanted, atol=0 if engine == "fused" else 1e-3)
 
 
+@pytest.mark.parametrize("neurons", [1, 3])
+def test_starts_that_share_a_call_end_as_they_would_alone_even_if_one_diverges(neurons):
+    engine, _, weights, table = setup("sp", 4200, 3, neurons)
+    descent = Descent(np.full(6, 2, np.float32), 0.01, 1.0)
+    scales = [1, 2, 1e30, *range(3, 11)]
+    starts = [Start(weights.times(n), table, table.tiled(table.y / n)) for n in scales]
+    together = engine.train(starts, descent)
+    assert [np.isnan(least) for least, _ in together] == [n == 1e30 for n in scales]
+    for start, (least, best) in zip(starts, together, strict=True):
+        [(alone, own)] = engine.train([start], descent)
+        np.testing.assert_allclose(np.r_[least, best.flat()], np.r_[alone, own.flat()], atol=1e-5)
+
+
 def test_torch_sums_its_blocks_of_rows(monkeypatch):
     monkeypatch.setattr(autograd, "_CELLS", 1)
     *engines, weights, table = setup("sp", 700, 3, 2)
