@@ -22,7 +22,7 @@ def main(out=None):
             (1428, "m3-monthly", out),
         ):
             where = "--out", runs or scratch
-            seconds, size, _ = command("run", study, *where)
+            seconds, size, *_ = command("run", study, *where)
             again = [command(*each, *where) for each in (["run", study], ["compare"], ["status"])]
             row(series, f"{seconds:.0f}", f"{size:.0f}", *(f"{each[0]:.1f}" for each in again))
 

@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from benchmarks import training_peers as peers
 from benchmarks.measuring import cpu_seconds, header, row
@@ -67,6 +68,7 @@ def matmul_gflops():
 
 def main(names):
     torch.set_num_threads(1)
+    threadpool_limits(1)  # or BLAS's threads, spinning after `prepare`, are charged to the next run
     os.environ["NPROC"] = "1"  # the size of JAX's thread pool
     peak, leads = matmul_gflops(), []
     header(
