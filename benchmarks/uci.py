@@ -18,6 +18,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import spgrow
 from benchmarks.measuring import header, row
@@ -95,7 +96,7 @@ def main(out=Path("runs")):
     columns = ["dataset", "model", "parameters", "seconds", "test_mse"]
     if not (kept := out / "uci-peers.csv").exists():
         out.mkdir(exist_ok=True)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             pl.DataFrame(peer_scores(), columns, orient="row").write_csv(kept)
     peers, results = pl.read_csv(kept), spgrow.load(out / "uci")
     wide = (
