@@ -28,7 +28,7 @@ GREEDY = {"schedule": "one", "refit": "none", "steps": 200}
 
 
 def train(data, **keys):
-    """The trials, the seconds that they took, and the driver's CPU seconds."""
+    """The trials, the seconds for all, the driver's CPU seconds, and the trials' own seconds."""
     study = spec.from_keys({"name": "bench", "seeds": 1, "data": [data], **keys}, Path())
     datasets = load(study.data, study.base).datasets
     described = [pipeline.describe(study, dataset) for dataset in datasets]
@@ -36,7 +36,8 @@ def train(data, **keys):
         split, searches = partial(pipeline.splits_of, study), progress(writer.db).searches
         wall, cpu = time.perf_counter(), time.process_time()
         trials = sum(scheduler.Scheduler(study, datasets, split, writer, searches).run())
-        return trials, time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        return trials, wall, cpu, writer.db.execute("SELECT sum(seconds) FROM trials").fetchone()[0]
 
 
 def sleeping_job(name, study, key, *arguments):
@@ -50,22 +51,23 @@ def sleeping_job(name, study, key, *arguments):
 
 def real_workers():
     def timed(steps):
-        return train(FRIEDMAN, trials=24, splits=1, folds=1, search=GREEDY | {"steps": steps})[:2]
+        return train(FRIEDMAN, trials=24, splits=1, folds=1, search=GREEDY | {"steps": steps})
 
-    seconds = {}
+    seconds, own = {}, {}
     for workers in (1, 2):
         with connect(None, workers):
             train(FRIEDMAN, trials=12, search=GREEDY)
             if workers == 1:
-                trials, brief = timed(5000)
+                trials, brief, *_ = timed(5000)
                 steps = round(5000 * trials / brief)  # that make a trial last a second
-            trials, seconds[workers] = timed(steps)
+            trials, seconds[workers], _, own[workers] = timed(steps)
             if workers == 2:
                 small = train(
                     {"suite": "starter"}, folds=1, splits=3, max_neurons=16, search=GREEDY
                 )
     each = f"trials of {seconds[1] / trials:.1f} s"
     row(f"2 workers against 1, {each}", f"{seconds[1] / seconds[2]:.2f}x")
+    row("the same trials' own time, with 2 against 1", f"{own[2] / own[1]:.2f}x")
     row(f"driver CPU per trial, {small[0]:,} small trials", f"{1000 * small[2] / small[0]:.2f} ms")
 
 
@@ -76,7 +78,7 @@ def simulated_workers():
     ):
         train(FRIEDMAN, splits=8, trials=60)
         many = {"suite": "m3-monthly", "count": 1000}
-        for title, (trials, wall, _) in {
+        for title, (trials, wall, *_) in {
             "one dataset": train(FRIEDMAN, trials=200),
             "1,000 datasets": train(many, splits=1, trials=2),
         }.items():
