@@ -78,11 +78,7 @@ class _Growth:
         scaled, rng = problem.scaled(settings.whiten), np.random.default_rng(seed)
         if settings.patience and scaled.validation is None:
             raise ValueError("patience needs validation rows")
-        self.problem, self.transform, self.architecture = (
-            problem,
-            scaled.transform,
-            trainer.architecture,
-        )
+        self.problem, self.transform = problem, scaled.transform
         self.tables = [table for table in (scaled.train, scaled.validation) if table]
         self.members = [
             Member(settings, trainer, self.tables, rng) for _ in range(settings.members)
@@ -90,7 +86,8 @@ class _Growth:
         self.fit = self.members[0].fit
 
     def stage(self, width: int) -> Stage:
-        fits, architecture = [member.fit for member in self.members[:width]], self.architecture
+        architecture = self.members[0].architecture
+        fits = [member.fit for member in self.members[:width]]
         self.fit = fit = _average(fits, self.tables).or_earlier(self.fit)
         errors = [error * self.problem.y_moments[1] ** 2 for error in fit.errors]
         if not math.isfinite(sum(errors)):

@@ -13,14 +13,13 @@ from sp_core.engines.lanes import LANES
 from sp_core.problem import Table, aligned, tile_height
 from sp_core.weights import Architecture, Array, Weights
 
-_TOGETHER = 8  # starts in one call; more gain nothing, and each needs its own copy of the target
+_TOGETHER = 8  # starts in one call, each of which needs its own copy of the target
 
 
 @dataclass(frozen=True, eq=False)
 class _Buffers:
     sums: Array  # (1, neurons * sums + 1, height)
     values: Array  # (1, neurons + 1, height)
-    partials: Array  # (_TOGETHER, size + 2, LANES)
     free: Array  # (size,)
     penalised: Array  # (size,)
 
@@ -39,7 +38,8 @@ class FusedEngine:
         runs: dict[Start, tuple[float, Weights]] = {}
         for group in alike(starts):
             for first in range(0, len(group), _TOGETHER):
-                run, states, least = self._prepared(batch := group[first:][:_TOGETHER], descent)
+                batch = group[first : first + _TOGETHER]
+                run, states, least = self._prepared(batch, descent)
                 run()
                 best = map(batch[0].weights.like, states[:, 1].astype(float))
                 runs.update(zip(batch, zip(least.tolist(), best, strict=True), strict=True))
@@ -90,7 +90,7 @@ class FusedEngine:
             np.array([start.target for start in starts]) if count > 1 else starts[0].target[None]
         )
         data = table.tiles, targets, table.weight
-        work = buffers.sums[0], buffers.values[0], buffers.partials, least, squares
+        work = buffers.sums[0], buffers.values[0], aligned(count, size + 2, LANES), least, squares
         shape, rate = self._shape(like, table.rows), float(descent.learning_rate)
         run = partial(kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work)
         return run, states, least
@@ -112,8 +112,5 @@ class FusedEngine:
                 self._kept.clear()
             free = self.architecture.free(neurons, columns).flat(np.float32)
             penalised = self.architecture.penalised(neurons, columns).flat(np.float32)
-            totals = aligned(_TOGETHER, len(free) + 2, LANES)
-            self._kept[shape] = _Buffers(
-                *self._sums_and_values(weights, 1), totals, free, penalised
-            )
+            self._kept[shape] = _Buffers(*self._sums_and_values(weights, 1), free, penalised)
         return self._kept[shape]

@@ -50,8 +50,8 @@ def interval(low: float | None, high: float | None) -> str:
 
 def times(reach: Reach) -> str:
     """Such as '3.10 times the neurons (95% interval 2.50 to 4)'."""
-    ratio, interval = bounded(reach.ratio), reach.interval and bounded(reach.interval)
-    spread = f" (95% interval {interval})" if interval and interval != ratio else ""
+    ratio, limits = bounded(reach.ratio), reach.interval and bounded(reach.interval)
+    spread = f" (95% interval {limits})" if limits and limits != ratio else ""
     if ratio == "unknown":
         return f"an unknown multiple of the {reach.cost}"
     for after, before in ((" or more", "at least"), (" or less", "at most")):
