@@ -140,6 +140,7 @@ def test_a_torch_step_reads_nothing_back_whatever_the_folds_and_candidates():
 
     operations(1, 2)
     assert moves(operations(2, 2)) == moves(operations(9, 2))
+    assert len(operations(2, 2)) == len(operations(2, 9))
     a_step = len(operations(3, 2)) - len(operations(2, 2))
     assert a_step == len(operations(3, 9, folds=5)) - len(operations(2, 9, folds=5))
 

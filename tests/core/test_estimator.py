@@ -43,10 +43,10 @@ def test_the_papers_keywords_give_the_papers_method(rows):
 
 def test_defaults_predict_near_the_noise(rows):
     x, y = rows
-    models = [GrownRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in range(5)]
+    models = [GrownRegressor(random_state=seed).fit(x[:300], y[:300]) for seed in range(15)]
     assert all(m.neurons_ == m.curve_.neurons[m.curve_.val_mse.argmin()] for m in models)
     # The noise is 0.01, and linear regression has 1.4.
-    assert np.median([np.mean((m.predict(x[300:]) - y[300:]) ** 2) for m in models]) < 0.04
+    assert np.median([np.mean((m.predict(x[300:]) - y[300:]) ** 2) for m in models]) < 0.03
 
 
 @pytest.mark.parametrize("slope", [0, 1])
