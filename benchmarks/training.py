@@ -20,7 +20,7 @@ from benchmarks.measuring import cpu_seconds, header, row
 from sp_core import NEURONS, Problem
 from sp_core.engines import Descent, Start
 from sp_core.engines.fused import FusedEngine
-from sp_core.weights import Architecture, Weights
+from sp_core.networks.weights import Architecture, Weights
 
 SHAPES = [
     (256, 6, 200),

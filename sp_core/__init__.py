@@ -7,25 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sp_core.checks import check_neuron as check_neuron
-    from sp_core.estimator import GrownRegressor as GrownRegressor
+    from sp_core.estimators.grown import GrownRegressor as GrownRegressor
     from sp_core.growth import grow as grow
-    from sp_core.layer import SPLayer as SPLayer
-    from sp_core.network import Network as Network
+    from sp_core.networks.grown import Network as Network
     from sp_core.neurons import NEURONS as NEURONS
     from sp_core.neurons import Neuron as Neuron
-    from sp_core.problem import Problem as Problem
-    from sp_core.settings import Settings as Settings
+    from sp_core.neurons.checks import check_neuron as check_neuron
+    from sp_core.neurons.layer import SPLayer as SPLayer
+    from sp_core.rows.problem import Problem as Problem
+    from sp_core.settings.grown import Settings as Settings
 
 _HOMES = {
-    "GrownRegressor": "estimator",
+    "GrownRegressor": "estimators.grown",
     "NEURONS": "neurons",
-    "Network": "network",
+    "Network": "networks.grown",
     "Neuron": "neurons",
-    "Problem": "problem",
-    "SPLayer": "layer",
-    "Settings": "settings",
-    "check_neuron": "checks",
+    "Problem": "rows.problem",
+    "SPLayer": "neurons.layer",
+    "Settings": "settings.grown",
+    "check_neuron": "neurons.checks",
     "grow": "growth",
 }
 __all__ = list(_HOMES)

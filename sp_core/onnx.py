@@ -10,8 +10,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from sp_core.formula import OPERATIONS
-from sp_core.network import Network
-from sp_core.weights import Array
+from sp_core.networks.grown import Network
+from sp_core.networks.weights import Array
 
 OPSET = 17
 _NAMES = {name: name.title() for name in OPERATIONS} | {"ge": "GreaterOrEqual", "gt": "Greater"}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
-from sp_core.problem import Table
-from sp_core.settings import Settings
-from sp_core.weights import Architecture, Array, Weights
+from sp_core.rows.problem import Table
+from sp_core.settings.grown import Settings
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's usual constants
 

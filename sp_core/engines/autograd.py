@@ -14,8 +14,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start, alike
-from sp_core.problem import Table
-from sp_core.weights import Architecture, Array, Weights
+from sp_core.networks.weights import Architecture, Array, Weights
+from sp_core.rows.problem import Table
 
 _CELLS = 2**24  # weighted sums held at a time, which bounds the memory that autograd keeps
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from sp_core.engines import Descent, Loss, Start, alike, kernels
 from sp_core.engines.lanes import LANES
-from sp_core.problem import Table, aligned, tile_height
-from sp_core.weights import Architecture, Array, Weights
+from sp_core.networks.weights import Architecture, Array, Weights
+from sp_core.rows.problem import Table, aligned, tile_height
 
 _TOGETHER = 8  # starts in one call, each of which needs its own copy of the target
 

@@ -18,7 +18,7 @@ from sp_core.engines.compiling import OPTIONS, call, kernel, named_by_content
 from sp_core.engines.neuron_passes import activation, alone
 from sp_core.engines.passes import STRIDE, adam, chain, correlate, gather, project, subtract
 from sp_core.formula import Formula
-from sp_core.weights import Array
+from sp_core.networks.weights import Array
 
 Shape = tuple[int, int, int, int, int]
 Passes = tuple[int, int]

@@ -14,7 +14,7 @@ from sp_core.engines.functions import evaluate
 from sp_core.engines.lanes import Memory, Value, loop, vectorised
 from sp_core.engines.passes import project
 from sp_core.formula import Formula
-from sp_core.weights import Array, Weights
+from sp_core.networks.weights import Array, Weights
 
 _HEIGHT = 256  # rows in a tile
 

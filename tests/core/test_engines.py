@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from sp_core import NEURONS, Problem, Settings, grow
-from sp_core.curvature import Curvature, jacobian
 from sp_core.engines import Descent, Start, autograd
 from sp_core.engines.autograd import TorchEngine
 from sp_core.engines.fused import FusedEngine
 from sp_core.growth import grow_together
-from sp_core.lbfgs import Memory
-from sp_core.weights import Architecture
+from sp_core.growth.curvature import Curvature, jacobian
+from sp_core.growth.lbfgs import Memory
+from sp_core.networks.weights import Architecture
 
 
 def setup(name, rows, inputs, neurons, skip=False, unit_gate=False):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from sp_core import NEURONS, Network, Problem, Settings, grow, second_order
 from sp_core.growth import Diverged, widest
-from sp_core.schedules import SCHEDULES, widths
-from sp_core.weights import Architecture
+from sp_core.networks.weights import Architecture
+from sp_core.settings.schedules import SCHEDULES, widths
 
 REFITS = ["none", "output", "all"]
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sp_core import NEURONS, Network, Neuron, check_neuron
+from sp_core.networks.weights import Architecture
 from sp_core.neurons import PL, from_source, resolve
 from sp_core.ops import log, sigmoid, tanh
-from sp_core.weights import Architecture
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sp_core import Problem
-from sp_core.rows import Selection
+from sp_core.rows.selection import Selection
 
 every_refit = pytest.mark.parametrize("refit", ["none", "output", "all"])
 either_scaling = pytest.mark.parametrize("whiten", [False, True])

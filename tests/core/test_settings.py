@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sp_core import Settings
-from sp_core.schedules import SCHEDULES, widths
+from sp_core.settings.schedules import SCHEDULES, widths
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_widths_rise_to_the_cap(schedule, cap):
 def test_heavy_libraries_load_only_when_needed():
     script = """
 import sys
-import sp_core.neurons, sp_core.settings
+import sp_core.neurons, sp_core.settings.grown
 assert not {"numpy", "numba", "torch", "sklearn"} & set(sys.modules)
 from sp_core import Problem, Settings, grow
 *_, stage = grow(Problem([[0], [1], [2]], [0, 1, 4]), Settings(max_neurons=1, refit="all"), 0)

@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from sp_core.growth import grow
-from sp_core.problem import Problem
-from sp_core.settings import Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import Settings
 from spgrow.data.baselines import baselines
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import splits

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from sp_core.growth import grow
-from sp_core.problem import Problem
-from sp_core.settings import Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import Settings
 from spgrow.data.encoding import Encoder
 from spgrow.data.loading import load
 from spgrow.data.source import Source

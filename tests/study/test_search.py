@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sp_core.neurons import NEURONS
-from sp_core.problem import Problem
-from sp_core.settings import Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import Settings
 from spgrow import spec
 from spgrow.data.loading import load
 from spgrow.search.jobs import run_trials

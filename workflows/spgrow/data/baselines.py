@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sp_core.problem import Problem
-from sp_core.rows import blocks
+from sp_core.rows.problem import Problem
+from sp_core.rows.selection import blocks
 from spgrow.data.dataset import Dataset, Floats
 from spgrow.data.encoding import Encoder
 

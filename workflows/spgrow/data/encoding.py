@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from sp_core.rows import Selection
+from sp_core.rows.selection import Selection
 from spgrow.data.dataset import Dataset, Floats, Indices
 
 

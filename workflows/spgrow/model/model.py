@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from sp_core.network import Network
+from sp_core.networks.grown import Network
 from sp_core.neurons import Neuron
 from spgrow.atomic import replacing
 from spgrow.data.dataset import Floats

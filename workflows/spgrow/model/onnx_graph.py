@@ -8,7 +8,7 @@ import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
 import sp_core.onnx
-from sp_core.network import Network
+from sp_core.networks.grown import Network
 from spgrow.data.encoding import Encoder
 from spgrow.data.schema import MISSING_CATEGORY, Schema
 from spgrow.errors import InputError

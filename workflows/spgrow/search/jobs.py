@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sp_core.problem import Problem
+from sp_core.rows.problem import Problem
 from spgrow.data.baselines import Baseline, baselines
 from spgrow.data.dataset import Dataset
 from spgrow.names import seed_for

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sp_core.neurons import NEURONS, from_source
-from sp_core.settings import Settings
+from sp_core.settings.grown import Settings
 from spgrow.data.source import Source, explain
 from spgrow.errors import InputError
 from spgrow.names import suggest, table_name

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from sp_core.settings import Settings
+from sp_core.settings.grown import Settings
 from spgrow.names import suggest
 
 Value: TypeAlias = bool | int | float | str | tuple[int, ...]

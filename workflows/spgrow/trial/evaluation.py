@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sp_core.growth import Diverged, grow_together
-from sp_core.problem import Problem
-from sp_core.settings import Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import Settings
 from spgrow.names import seed_for
 from spgrow.trial.problems import warm_up
 from spgrow.trial.records import CURVE_COLUMNS, GRACE_SECONDS, State, Trial, error_curve, overran

@@ -9,8 +9,8 @@ import numpy as np
 
 from sp_core.growth import Diverged, grow
 from sp_core.neurons import from_source
-from sp_core.problem import Problem
-from sp_core.settings import Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import Settings
 from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import folds

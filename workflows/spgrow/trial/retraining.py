@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sp_core.growth import grow, widest
-from sp_core.network import Network
+from sp_core.networks.grown import Network
 from sp_core.neurons import resolve
-from sp_core.problem import Problem
-from sp_core.schedules import widths
-from sp_core.settings import WIDEST, Settings
+from sp_core.rows.problem import Problem
+from sp_core.settings.grown import WIDEST, Settings
+from sp_core.settings.schedules import widths
 from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.model import Model

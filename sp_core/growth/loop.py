@@ -9,15 +9,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sp_core.member import Diverged, Fit, Member, Trainer
-from sp_core.network import Network
+from sp_core.growth.member import Diverged, Fit, Member, Trainer
+from sp_core.networks.grown import Network
+from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
-from sp_core.problem import Problem, Table
-from sp_core.schedules import widths
-from sp_core.settings import Settings
-from sp_core.weights import Architecture, Array, Weights
-
-__all__ = ["Diverged", "Stage", "grow", "grow_together"]
+from sp_core.rows.problem import Problem, Table
+from sp_core.settings.grown import Settings
+from sp_core.settings.schedules import widths
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,9 @@ from safetensors import SafetensorError
 
 from sp_core import ops
 from sp_core.formula import OPERATIONS, Formula
-from sp_core.network import NUMPY, Network
+from sp_core.networks.grown import NUMPY, Network
+from sp_core.networks.weights import Weights
 from sp_core.neurons import NEURONS, PL, Neuron, resolve
-from sp_core.weights import Weights
 
 FORMAT = 1
 _BUILT_IN = {**NEURONS, PL.name: PL}

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from sp_core.engines.compiling import OPTIONS, named_by_content
-from sp_core.weights import Array
+from sp_core.networks.weights import Array
 
 
 class Memory:

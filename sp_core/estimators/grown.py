@@ -14,12 +14,12 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from sp_core.growth import Stage, grow
-from sp_core.network import Network
+from sp_core.networks.grown import Network
+from sp_core.networks.weights import Array, Weights
 from sp_core.neurons import Neuron, resolve
-from sp_core.problem import Problem
-from sp_core.rows import Selection, blocks, checked_weights
-from sp_core.settings import Settings
-from sp_core.weights import Array, Weights
+from sp_core.rows.problem import Problem
+from sp_core.rows.selection import Selection, blocks, checked_weights
+from sp_core.settings.grown import Settings
 
 # What "auto" means under refit = "all". Otherwise it is the paper's method, as in Settings.
 _AUTO = {"weight_decay": 1.0, "members": 4}

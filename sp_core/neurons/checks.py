@@ -10,9 +10,9 @@ import torch
 from sp_core.engines import Engine
 from sp_core.engines.autograd import TorchEngine
 from sp_core.engines.fused import FusedEngine
+from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import Neuron, resolve
-from sp_core.problem import Problem
-from sp_core.weights import Architecture, Array, Weights
+from sp_core.rows.problem import Problem
 
 
 def check_neuron(neuron: str | Neuron) -> str:

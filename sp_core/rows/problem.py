@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sp_core.rows import Rows, Selection, blocks, checked, moments
-from sp_core.weights import Array
+from sp_core.networks.weights import Array
+from sp_core.rows.selection import Rows, Selection, blocks, checked, moments
 
 _NO_VARIANCE = 1e-10  # of a whitened direction, relative to a standardised column
 

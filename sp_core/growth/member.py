@@ -11,11 +11,11 @@ import numpy as np
 
 from sp_core import engines
 from sp_core.engines import Descent, Start
+from sp_core.growth.refit import Refit
+from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
-from sp_core.problem import Table
-from sp_core.refit import Refit
-from sp_core.settings import Settings
-from sp_core.weights import Architecture, Array, Weights
+from sp_core.rows.problem import Table
+from sp_core.settings.grown import Settings
 
 _BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
 _SCALAR = 0.25  # PReLU's customary first slope

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from sp_core.engines import Engine
-from sp_core.problem import Table
-from sp_core.weights import Array, Weights
+from sp_core.networks.weights import Array, Weights
+from sp_core.rows.problem import Table
 
 # A sample of rows gives curvature enough, since every step is judged on all of them.
 _LEAST_ROWS, _ROWS_PER_PARAMETER = 2048, 4

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from sp_core.engines import Engine
-from sp_core.problem import Table
-from sp_core.second_order import Minimiser
-from sp_core.settings import Settings
-from sp_core.weights import Architecture, Weights
+from sp_core.growth.second_order import Minimiser
+from sp_core.networks.weights import Architecture, Weights
+from sp_core.rows.problem import Table
+from sp_core.settings.grown import Settings
 
 _RIDGE = 1e-9  # features are float32, so directions weaker than this are rounding
 _TILES = 16  # tiles whose features are held at a time

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sp_core.networks.weights import Array, Weights
 from sp_core.neurons import NEURONS, PL, Neuron
 from sp_core.neurons.family import LEAK
-from sp_core.weights import Array, Weights
 
 _CELLS = 2**14  # values of neurons computed at a time, so that they stay in the cache
 
@@ -106,14 +106,14 @@ class Network:
 
     def to_bytes(self) -> bytes:
         """The network as safetensors."""
-        from sp_core.storage import dump
+        from sp_core.networks.storage import dump
 
         return dump(self)
 
     @staticmethod
     def from_bytes(data: bytes, neuron: str | Neuron | None = None) -> Network:
         """Read `to_bytes`. `neuron` is needed only for a user's neuron that only torch can run."""
-        from sp_core.storage import load
+        from sp_core.networks.storage import load
 
         return load(data, neuron)
 

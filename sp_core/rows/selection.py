@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sp_core.weights import Array
+from sp_core.networks.weights import Array
 
 _BLOCK = 8192  # rows held in float64 at a time; whole tiles
 _LARGEST = 1e150  # its square is still a float64

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from sp_core.neurons import NEURONS, PL
-from sp_core.settings import Settings
+from sp_core.settings.grown import Settings
 
 _SP, _PL = NEURONS["sp"].value, PL.value
 

@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sp_core.curvature import Curvature, jacobian
 from sp_core.engines import Engine
-from sp_core.lbfgs import Memory
-from sp_core.problem import Table
-from sp_core.weights import Array, Weights
+from sp_core.growth.curvature import Curvature, jacobian
+from sp_core.growth.lbfgs import Memory
+from sp_core.networks.weights import Array, Weights
+from sp_core.rows.problem import Table
 
 LARGEST_MATRIX = 1500  # parameters or rows, whichever are fewer
 LARGEST_JACOBIAN = 10_000_000  # cells

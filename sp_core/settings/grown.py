@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from sp_core.neurons import Neuron
-from sp_core.schedules import SCHEDULES
+from sp_core.settings.schedules import SCHEDULES
 
 WIDEST = 100_000
 

@@ -1,0 +1,1 @@
+"""Trained networks: they predict with NumPy alone, and are stored without code."""

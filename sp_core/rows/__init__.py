@@ -1,0 +1,1 @@
+"""From a user's rows to what a network trains on."""
