@@ -12,7 +12,9 @@ def read(load_one):
 
     def read(cells, beside=("1", "2", "4"), separator=";", **keys):
         rows = [f'"{beside[i % 3]}"{separator}"{cell}"' for i, cell in enumerate(cells * 12)]
-        dataset = load_one("\n".join([f"x{separator}y", *rows]), target="y", **keys)
+        dataset = load_one(
+            "\n".join([f"x{separator}y", *rows]), target="y", task="regression", **keys
+        )
         return list(dataset.y[: len(cells)])
 
     return read
@@ -51,9 +53,9 @@ def test_a_doubt_is_refused_until_a_key_or_the_other_columns_settle_it(mark, rea
 
 def test_text_in_a_frame_or_workbook_is_not_settled_by_its_neighbours(from_frame):
     target = ["1.234", "5.678"] * 6
-    assert from_frame({"x": [0.5, 1] * 6, "y": target}, target="y").y[0] == 1.234
+    assert from_frame({"x": [0.5, 1] * 6, "y": target}, target="y", task="regression").y[0] == 1.234
     with pytest.raises(InputError, match="ambiguous"):
-        from_frame({"x": ["0,5", "1"] * 6, "y": target}, target="y")
+        from_frame({"x": ["0,5", "1"] * 6, "y": target}, target="y", task="regression")
 
 
 def test_three_decimals_in_a_plain_csv_are_no_doubt(read):
@@ -62,7 +64,9 @@ def test_three_decimals_in_a_plain_csv_are_no_doubt(read):
 
 def test_thousands_far_down_a_column_of_decimal_commas(load_one):
     rows = [f"{i % 3};{i % 7},5" for i in range(500)]
-    assert load_one("\n".join(["x;y", *rows, "1;1.234"]), target="y").y[-1] == 1234
+    assert (
+        load_one("\n".join(["x;y", *rows, "1;1.234"]), target="y", task="regression").y[-1] == 1234
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """Rows ready to be split, before anything has been learnt from them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spgrow.data.rules import Rules
 from spgrow.data.schema import Schema
+from spgrow.data.source import TaskName
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -20,7 +22,7 @@ class Dataset:
     name: str
     schema: Schema
     x: Floats  # (rows, features), as in `schema.features`; NaN where missing, categories as codes
-    y: Floats  # (rows,)
+    y: Floats  # (rows,); of classes, each row's place in `schema.classes`
     groups: Indices | None = None  # (rows,)
     origins: Indices | None = None  # (rows,) ascending: each window's last observation
     seasonal: Floats | None = None  # (rows,) the seasonal-naive forecast
@@ -32,6 +34,7 @@ class Dataset:
     origin: str = ""
     credit: str = ""
     notes: tuple[str, ...] = ()  # what was left out in reading, and why
+    rules: Rules = field(default_factory=Rules)
     hash: str = ""  # of the whole dataset, also after `take`
 
     @property
@@ -45,6 +48,10 @@ class Dataset:
     @property
     def is_series(self) -> bool:
         return self.schema.series is not None
+
+    @property
+    def task(self) -> TaskName:
+        return "classification" if self.schema.classes else "regression"
 
     def take(self, indices: Indices) -> Self:
         """A dataset that holds these rows and nothing of the others."""
@@ -61,6 +68,7 @@ class Dataset:
             *([self.max_splits, self.max_folds] if self.max_splits or self.max_folds else []),
             self.target_ratio,
             {key: rows.shape for key, rows in self._arrays().items()},
+            *([len(self.schema.classes)] if self.schema.classes else []),
         )
         digest = hashlib.sha256(repr(settings).encode())
         for rows in self._arrays().values():

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from spgrow.data import suites
 from spgrow.data.dataset import Dataset
+from spgrow.data.rules import Rules
 from spgrow.data.source import SERIES_KEYS, STUDY_KEYS, Source, explain
 from spgrow.data.splits import too_short
 from spgrow.data.suites.entry import Entry
@@ -32,12 +33,17 @@ class Loaded:
     skipped: list[Skipped]
 
 
-def load(sources: Sequence[Source], base: Path, frames: Mapping[str, Any] | None = None) -> Loaded:
+def load(
+    sources: Sequence[Source],
+    base: Path,
+    frames: Mapping[str, Any] | None = None,
+    rules: Rules | None = None,
+) -> Loaded:
     """Every dataset, checked. One of a suite that cannot be used is skipped; a named one raises."""
     datasets: dict[str, Dataset] = {}
     skipped = []
     for source in sources:
-        for found in _load(source, base, frames or {}):
+        for found in _load(source, base, frames or {}, rules or Rules()):
             if isinstance(found, Skipped):
                 skipped.append(found)
             else:
@@ -60,10 +66,11 @@ def files(sources: Sequence[Source], base: Path) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def from_entry(entry: Entry, source: Source) -> Dataset:
+def from_entry(entry: Entry, source: Source, rules: Rules | None = None) -> Dataset:
     return replace(
         entry.build(source),
         name=entry.name,
+        rules=rules or Rules(),
         suite=str(source.suite),
         origin=entry.origin,
         credit=entry.credit,
@@ -86,15 +93,19 @@ def chosen(names: Sequence[str], source: Source) -> list[str]:
     return list(dict.fromkeys(source.names or names))[: source.count]
 
 
-def _load(source: Source, base: Path, frames: Mapping[str, Any]) -> Iterator[Dataset | Skipped]:
+def _load(
+    source: Source, base: Path, frames: Mapping[str, Any], rules: Rules
+) -> Iterator[Dataset | Skipped]:
     if path := _suite_file(source, base):
-        yield from _own_suite(path, source, frames)
+        yield from _own_suite(path, source, frames, rules)
         return
     if source.suite is not None:
         entries = {entry.name: entry for entry in suites.entries(source.suite)}
-        datasets = [from_entry(entries[name], source) for name in chosen(list(entries), source)]
+        datasets = [
+            from_entry(entries[name], source, rules) for name in chosen(list(entries), source)
+        ]
     else:
-        datasets = list(_tables(source, base, frames))
+        datasets = list(_tables(source, base, frames, rules))
     one_of_many = source.suite or source.id or len(datasets) > 1
     for dataset in datasets:
         if not (reason := unusable(dataset)):
@@ -105,7 +116,9 @@ def _load(source: Source, base: Path, frames: Mapping[str, Any]) -> Iterator[Dat
             raise InputError(f"{dataset.origin}: {reason}.")
 
 
-def _tables(source: Source, base: Path, frames: Mapping[str, Any]) -> Iterator[Dataset]:
+def _tables(
+    source: Source, base: Path, frames: Mapping[str, Any], rules: Rules
+) -> Iterator[Dataset]:
     from spgrow.data.openml import fetch_openml
     from spgrow.data.reading import read_datasets  # Polars, which the suites do without
 
@@ -126,7 +139,7 @@ def _tables(source: Source, base: Path, frames: Mapping[str, Any]) -> Iterator[D
         tables = {source.name or fetched.name: (fetched.frame, fetched.origin)}
 
     for name, (table, origin) in tables.items():
-        datasets = read_datasets(table, name, source).datasets
+        datasets = read_datasets(table, name, source, rules).datasets
         for key in chosen(list(datasets), source) if source.id else datasets:
             yield replace(datasets[key], suite=suite, origin=origin, credit=credit).hashed()
 
@@ -177,7 +190,7 @@ def _members(path: Path) -> list[Source]:
 
 
 def _own_suite(
-    path: Path, source: Source, frames: Mapping[str, Any]
+    path: Path, source: Source, frames: Mapping[str, Any], rules: Rules
 ) -> Iterator[Dataset | Skipped]:
     for_series = source.model_dump(include=set(SERIES_KEYS), exclude_none=True)
     for_all = source.model_dump(include=set(STUDY_KEYS), exclude_none=True)
@@ -185,7 +198,7 @@ def _own_suite(
         member.model_copy(update=for_all | (for_series if member.suite or member.is_series else {}))
         for member in _members(path)
     ]
-    loaded = load(members, path.parent, frames)
+    loaded = load(members, path.parent, frames, rules)
     found: dict[str, Dataset | Skipped] = {
         **{dataset.name: replace(dataset, suite=path.stem) for dataset in loaded.datasets},
         **{skipped.name: skipped for skipped in loaded.skipped},

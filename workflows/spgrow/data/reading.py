@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from spgrow.data.columns import ROW_NUMBER, Examined, examine, read_keys, stacked
 from spgrow.data.dataset import Dataset, Floats, Indices
 from spgrow.data.limits import check_size
+from spgrow.data.rules import Rules
 from spgrow.data.schema import MISSING_CATEGORY, Column, Schema
 from spgrow.data.series import embed
 from spgrow.data.source import Source
@@ -17,6 +18,7 @@ from spgrow.data.tables.dates import is_dated, read_dates
 from spgrow.data.tables.numbers import read_numbers
 from spgrow.data.tables.opening import open_table
 from spgrow.data.tables.table import Request, Table
+from spgrow.data.targets import read_target
 from spgrow.errors import InputError
 
 Role = Literal["target", "time", "id", "group", "feature", "dropped"]
@@ -41,16 +43,18 @@ class Reading:
     notes: tuple[str, ...]
 
 
-def read_datasets(given: Any, name: str, source: Source) -> Reading:
+def read_datasets(given: Any, name: str, source: Source, rules: Rules | None = None) -> Reading:
     """`given` is a path or a frame."""
     assert source.target is not None
+    rules = rules or Rules()
     keys = [key for key in (source.id, source.group) if key is not None]
     expected = [source.target, *keys, *(source.features or ()), *filter(None, [source.time])]
     table = open_table(given, Request(source, expected, [*keys, *source.categorical]), name)
     roles = _roles(table, source)
     target = roles["target"]
 
-    y = read_numbers(table, target)
+    outcome = read_target(table, target, source, rules)
+    y = outcome.values
     has_target = ~np.isnan(y)
     if not has_target.any():
         raise InputError(f"{table.label}: the target {target!r} is empty.")
@@ -92,13 +96,18 @@ def read_datasets(given: Any, name: str, source: Source) -> Reading:
         groups = None
         if "group" in roles:
             groups = read_keys(table, roles["group"]).rank("dense").cast(pl.Int64).to_numpy()
-        datasets = {name: Dataset(name, Schema(target, columns), stacked(values), y, groups)}
+        datasets = {
+            name: Dataset(
+                name, Schema(target, columns, classes=outcome.classes), stacked(values), y, groups
+            )
+        }
 
     for key, dataset in datasets.items():
         inputs = sum(len(column.categories) or 1 for column, _ in dataset.schema.features)
         check_size(f"{table.label}, with its categories encoded,", dataset.rows, inputs)
         datasets[key] = replace(
             dataset,
+            rules=rules,
             notes=(*notes, *dataset.notes),
             target_ratio=source.target_ratio,
             max_splits=source.splits,

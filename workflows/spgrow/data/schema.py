@@ -42,6 +42,7 @@ class Schema:
     target: str
     columns: tuple[Column, ...]  # the inputs; in a series, the first is the target's own past
     series: Series | None = None
+    classes: tuple[str, ...] = ()  # the target's labels, as the user spelt them; () for numbers
 
     def width(self, column: Column) -> int:
         """How many features a column gives: a series lags its numbers, not its categories."""

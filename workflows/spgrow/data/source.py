@@ -10,6 +10,8 @@ from spgrow.names import suggest
 DEFAULT_LAGS = 5
 DEFAULT_HORIZON = 1
 
+TaskName = Literal["regression", "classification"]
+
 
 class Spelling(BaseModel):
     """How a file is written. Needed only where the file itself leaves a doubt."""
@@ -69,6 +71,9 @@ class Source(Spelling):
     count: int | None = Field(None, ge=1, description="Only the first so many datasets.")
 
     target: str | None = Field(None, description="The column to predict.")
+    task: TaskName | None = Field(
+        None, description="Default: classification for text, booleans and two distinct values."
+    )
     features: tuple[str, ...] | None = Field(None, description="The only columns to learn from.")
     drop: tuple[str, ...] = Field((), description="Columns not to learn from.")
     categorical: tuple[str, ...] = Field(
@@ -98,6 +103,9 @@ class Source(Spelling):
         allow_inf_nan=False,
         description="The training MSE to reach, as a share of the naive one.",
     )
+    max_rows: int | None = Field(
+        None, ge=10, description="At most so many rows: a fixed sample, or a series' newest."
+    )
     splits: int | None = Field(None, ge=1, description="At most so many splits for these datasets.")
     folds: int | None = Field(None, ge=1, description="At most so many folds for these datasets.")
 
@@ -118,6 +126,8 @@ class Source(Spelling):
             raise ValueError("target is missing: name the column to predict")
         if self.is_series and self.group is not None:
             raise ValueError("group does not apply to a series; id tells series apart")
+        if self.is_series and self.task == "classification":
+            raise ValueError("a series is forecast as numbers, so its task is regression")
         if not self.is_series and (extra := sorted(given & {"id", "season", "predict"})):
             hint = "; to leave an identifier out, use drop" if extra[0] == "id" else ""
             raise ValueError(f"{extra[0]} applies to a series: give time or lags too{hint}")
@@ -125,7 +135,7 @@ class Source(Spelling):
 
 
 SERIES_KEYS = frozenset({"lags", "horizon", "season", "predict"})
-STUDY_KEYS = frozenset({"target_ratio", "splits", "folds"})  # these apply to any dataset
+STUDY_KEYS = frozenset({"target_ratio", "max_rows", "splits", "folds"})  # for any dataset
 
 
 def explain(error: ValidationError, where: str = "") -> str:

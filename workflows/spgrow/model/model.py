@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,8 +13,9 @@ import safetensors.numpy
 
 from sp_core.networks.grown import Network
 from sp_core.neurons import Neuron
+from sp_core.rows.selection import Selection
 from spgrow.atomic import replacing
-from spgrow.data.dataset import Floats
+from spgrow.data.dataset import Dataset, Floats
 from spgrow.data.encoding import Encoder
 from spgrow.data.schema import Schema
 from spgrow.data.source import Spelling
@@ -29,12 +31,21 @@ if TYPE_CHECKING:
 FORMAT = 1
 _KEY = "spgrow.model"
 
+# From inputs, their target and the dataset that they come from, for its groups and classes.
+Train = Callable[[Selection, Floats, Dataset], Network]
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
     schema: Schema
     encoder: Encoder
     network: Network
+
+    @classmethod
+    def trained(cls, dataset: Dataset, train: Train) -> Self:
+        """A model of every row of the dataset, whose networks `train` makes."""
+        encoder = Encoder.fit(dataset)
+        return cls(dataset.schema, encoder, train(*encoder.pair(dataset), dataset))
 
     def predict(self, table: Any, **spelling: Any) -> "pl.DataFrame":
         """Predictions for a file's or a frame's rows, or a series' forecasts past its last row.
