@@ -73,6 +73,8 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         patience: int | None = None,
         engine: str = "auto",
         device: str = "cpu",
+        inputs: str = "standard",
+        scalar: float | None = None,
         validation_fraction: float = 0.2,
         random_state: Any = None,
     ) -> None:
@@ -96,6 +98,8 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.patience = patience
         self.engine = engine
         self.device = device
+        self.inputs = inputs
+        self.scalar = scalar
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 

@@ -14,6 +14,7 @@ from sp_core.networks.grown import Network
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
 from sp_core.rows.problem import Problem, Table
+from sp_core.settings.fields import Refused
 from sp_core.settings.grown import Settings
 from sp_core.settings.schedules import widths
 
@@ -49,7 +50,7 @@ def grow_together(
     settings = replace(settings, neuron=neuron)
     if not (cap := widest(settings, inputs)):
         one = neuron.parameters(inputs, 1, settings.skip)
-        raise ValueError(f"max_parameters is {settings.max_parameters}, but one neuron takes {one}")
+        raise Refused(f"max_parameters is {settings.max_parameters}, but one neuron takes {one}")
     trainer = Trainer(settings, problems[0].scaled(settings.whiten).train)
     growths = [_Growth(*pair, settings, trainer) for pair in zip(problems, seeds, strict=True)]
     least, waited = math.inf, 0

@@ -18,7 +18,6 @@ from sp_core.rows.problem import Table
 from sp_core.settings.grown import Settings
 
 _BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
-_SCALAR = 0.25  # PReLU's customary first slope
 # Not 0: the first gradient by the output bias would be pure rounding, which Adam makes a full step.
 _OUTPUT = 0.01
 
@@ -115,7 +114,8 @@ class Member:
         spread[-1] = _BIAS
         hidden = self.rng.standard_normal((neurons, neuron.sums, columns)) * spread
         if neuron.scalars:
-            hidden[:, -neuron.scalars :, :-1], hidden[:, -neuron.scalars :, -1] = 0, _SCALAR
+            hidden[:, -neuron.scalars :, :-1] = 0
+            hidden[:, -neuron.scalars :, -1] = neuron.scalar_start(self.settings.scalar)
         start = Weights(hidden, np.zeros(columns), np.full(neurons, _OUTPUT))
         self.architecture.constrain(start)
         return start

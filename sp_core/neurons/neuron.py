@@ -29,6 +29,8 @@ class Neuron:
     """How many of the last sums are a learnt number each, with no weights on the inputs."""
     merged: Neuron | None = None
     """For a neuron of (h, plus, minus) that equals minus + merged(h, plus - minus)."""
+    start: float = 0.25
+    """Where its learnt scalars start, unless the setting `scalar` says otherwise."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.scalars < self.sums:
@@ -55,6 +57,10 @@ class Neuron:
         """The parameters of a whole network: weights, biases, output weights and output bias."""
         each = (self.sums - self.scalars) * (inputs + 1) + self.scalars + 1
         return neurons * each + 1 + (inputs if skip else 0)
+
+    def scalar_start(self, scalar: float | None) -> float:
+        """Where the learnt scalars start, under this value of the setting `scalar`."""
+        return self.start if scalar is None else scalar
 
     def __call__(self, sums: Sequence[Any], k: Any) -> Any:
         """The neuron's value, whether or not it takes k."""

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sp_core.networks.weights import Array
+from sp_core.rows.inputs import count_columns, reciprocal
 from sp_core.rows.selection import Rows, Selection, blocks, checked, moments
 
 _NO_VARIANCE = 1e-10  # of a whitened direction, relative to a standardised column
@@ -87,6 +88,13 @@ class Problem:
         if self._validation and self._validation.x.shape[1] != self.inputs:
             raise ValueError(f"the validation rows must have {self.inputs} inputs, like x")
         self._scaled: dict[bool, Scaled] = {}
+        self._columns: dict[str, int] = {}
+
+    def columns(self, inputs: str) -> int:
+        """How many columns the hidden layer reads, under this value of the setting `inputs`."""
+        if inputs not in self._columns:
+            self._columns[inputs] = count_columns(inputs, self._train.x, self._train.weight)
+        return self._columns[inputs]
 
     @cached_property
     def x_moments(self) -> tuple[Array, Array]:
@@ -119,9 +127,7 @@ class Problem:
 
     @cached_property
     def _gain(self) -> Array:
-        spread = self.x_moments[1]
-        gain: Array = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-        return gain
+        return reciprocal(self.x_moments[1])
 
     @cached_property
     def _whitening(self) -> Array:

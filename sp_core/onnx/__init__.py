@@ -1,0 +1,13 @@
+"""A network as an ONNX graph from x (rows, inputs) to y, both float64, scaling included."""
+
+from __future__ import annotations
+
+import onnx
+
+from sp_core.networks.grown import Network
+from sp_core.onnx import grown
+
+
+def export(network: Network) -> onnx.ModelProto:
+    """Raises ValueError for a user's neuron that only torch can run."""
+    return grown.export(network)
