@@ -1,6 +1,9 @@
 """Which rows train, and which are held out to validate or to test."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import overload
 
 import numpy as np
 
@@ -11,6 +14,9 @@ from spgrow.names import seed_for
 PARTS = 5  # a hold-out is one part in five
 FEWEST_TO_FIT = 6
 FEWEST_TO_TRAIN = 8  # leaves two rows to validate on
+FEWEST_GROUPS = 3  # to train, to validate and to test
+
+_NEVER_HELD_OUT = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +25,47 @@ class Split:
     test: Indices
 
 
-def splits(dataset: Dataset, count: int, seed: int) -> list[Split]:
+@dataclass(frozen=True, eq=False)
+class _Lazy(Sequence[Split]):
+    """Makes a split each time that it is asked for: a thousand may not fit in memory."""
+
+    numbers: range
+    make: Callable[[int], Split]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @overload
+    def __getitem__(self, index: int) -> Split: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Split]: ...
+    def __getitem__(self, index: int | slice) -> Split | Sequence[Split]:
+        if isinstance(index, slice):
+            return _Lazy(self.numbers[index], self.make)
+        return self.make(self.numbers[index])
+
+
+def splits(dataset: Dataset, count: int, seed: int) -> Sequence[Split]:
     """Up to `count` train/test splits, each of which `folds` can part again."""
     if reason := too_short(dataset):
         raise InputError(f"{dataset.name}: {reason}.")
     count = min(count, dataset.max_splits or count)
     if dataset.standard_splits:
-        return _standard(dataset.rows, min(count, dataset.standard_splits))
+        return _Lazy(range(min(count, dataset.standard_splits)), partial(_standard, dataset.rows))
     if dataset.is_series:
         return _rolling(dataset, count, FEWEST_TO_TRAIN + _gap(dataset))
-    found: list[Split] = []
-    for repeat in range(count):
-        if len(found) < count:
-            found += _parted(dataset, PARTS, seed_for("splits", seed, repeat))
-    return found[:count]
+    return _Lazy(range(count), partial(_shuffled, dataset, _units(dataset), seed))
 
 
 def folds(dataset: Dataset, count: int, seed: int) -> list[Split]:
     """Up to `count` validation folds of a split's training rows. One fold is a hold-out."""
     count = min(count, dataset.max_folds or count)
     if dataset.is_series:
-        return _rolling(dataset, count, FEWEST_TO_FIT)
-    return _parted(dataset, PARTS if count == 1 else count, seed_for("folds", seed))[:count]
+        return list(_rolling(dataset, count, FEWEST_TO_FIT))
+    units = _units(dataset)
+    parts = min(PARTS if count == 1 else count, int(units.max()) + 1)
+    dealt = _dealt(dataset, units, parts, seed_for("folds", seed))
+    return [_holding_out(dealt, part) for part in range(min(count, parts))]
 
 
 def too_short(dataset: Dataset) -> str | None:
@@ -52,11 +77,27 @@ def too_short(dataset: Dataset) -> str | None:
         if series:
             unit = f"unbroken windows of {series.lags} lags and horizon {series.horizon}"
         return f"too short: it has {dataset.rows} {unit}, and needs {needed}"
-    if dataset.groups is not None:
-        sizes = np.unique(dataset.groups, return_counts=True)[1]
-        if len(sizes) < 3:
-            return f"too few groups: it has {len(sizes)}, and needs 3 to train, validate and test"
-    return None
+    units = _units(dataset)
+    if (groups := units.max() + 1) < FEWEST_GROUPS:
+        return (
+            f"too few groups: it has {groups}, and needs {FEWEST_GROUPS} to train, validate "
+            "and test"
+        )
+    return _rare_classes(dataset, units) if dataset.schema.classes else None
+
+
+def _rare_classes(dataset: Dataset, units: Indices) -> str | None:
+    classes = dataset.schema.classes
+    pairs = np.unique(units * len(classes) + dataset.y.astype(np.int64))
+    counts = np.bincount(pairs % len(classes), minlength=len(classes))
+    if len(classes) < 2 or np.count_nonzero(counts >= FEWEST_GROUPS) >= 2:
+        return None
+    second = np.argsort(-counts, kind="stable")[1]
+    unit = "rows" if dataset.groups is None else "groups"
+    return (
+        f"too few {unit} of each class: two classes need {FEWEST_GROUPS} each, to train, "
+        f"validate and test, and {classes[second]!r} has {counts[second]}"
+    )
 
 
 def _gap(dataset: Dataset) -> int:
@@ -64,33 +105,76 @@ def _gap(dataset: Dataset) -> int:
     return dataset.schema.series.horizon - 1 if dataset.schema.series else 0
 
 
-def _standard(rows: int, count: int) -> list[Split]:
-    """Hernández-Lobato and Gal's splits of the UCI tables."""
+def _standard(rows: int, number: int) -> Split:
+    """Hernández-Lobato and Gal's splits of the UCI tables, which one generator makes in turn."""
     random, cut = np.random.RandomState(1), round(0.9 * rows)
-    orders = (random.permutation(rows) for _ in range(count))
-    return [Split(order[:cut], order[cut:]) for order in orders]
+    for _ in range(number + 1):
+        order = random.permutation(rows)
+    return Split(order[:cut], order[cut:])
 
 
-def _rolling(dataset: Dataset, count: int, fewest: int) -> list[Split]:
+def _rolling(dataset: Dataset, count: int, fewest: int) -> Sequence[Split]:
     """Consecutive blocks at the end, at most half of the rows, each trained on its past alone."""
-    assert dataset.origins is not None
-    rows, origins, gap = dataset.rows, dataset.origins, _gap(dataset)
-    room = max(1, min(rows // 2, rows - fewest - gap))
+    rows = dataset.rows
+    room = max(1, min(rows // 2, rows - fewest - _gap(dataset)))
     count = max(1, min(count, room // 2))
     size = min(room // count, max(2, rows // PARTS))
-    found = []
-    for start in range(rows - count * size, rows, size):
-        known = origins + gap < origins[start]  # the target is at or before that origin
-        found.append(Split(np.flatnonzero(known), np.arange(start, start + size)))
-    return found
+    return _Lazy(range(rows - count * size, rows, size), partial(_block, dataset, size))
 
 
-def _parted(dataset: Dataset, parts: int, seed: int) -> list[Split]:
-    """Deals shuffled rows, or whole groups, into parts, and holds each part out in turn."""
-    groups = np.arange(dataset.rows)
-    if dataset.groups is not None:
-        groups = np.unique(dataset.groups, return_inverse=True)[1]
-    units = int(groups.max()) + 1
-    parts = min(parts, units)
-    dealt = (np.random.RandomState(seed).permutation(units) % parts)[groups]
-    return [Split(np.flatnonzero(dealt != p), np.flatnonzero(dealt == p)) for p in range(parts)]
+def _block(dataset: Dataset, size: int, start: int) -> Split:
+    origins = dataset.origins
+    assert origins is not None
+    known = origins + _gap(dataset) < origins[start]  # the target is at or before that origin
+    return Split(np.flatnonzero(known), np.arange(start, start + size))
+
+
+def _shuffled(dataset: Dataset, units: Indices, seed: int, number: int) -> Split:
+    """Each part is held out in turn, and then the rows are dealt anew."""
+    parts = min(PARTS, int(units.max()) + 1)
+    deal, part = divmod(number, parts)
+    return _holding_out(_dealt(dataset, units, parts, seed_for("splits", seed, deal)), part)
+
+
+def _holding_out(dealt: Indices, part: int) -> Split:
+    return Split(np.flatnonzero(dealt != part), np.flatnonzero(dealt == part))
+
+
+def _units(dataset: Dataset) -> Indices:
+    """(rows,) numbers from 0 for what is dealt as one: a group, or else a row."""
+    if dataset.groups is None:
+        return np.arange(dataset.rows)
+    return np.unique(dataset.groups, return_inverse=True)[1]
+
+
+def _dealt(dataset: Dataset, units: Indices, parts: int, seed: int) -> Indices:
+    """(rows,) the part that each falls in."""
+    turns = np.random.RandomState(seed).permutation(int(units.max()) + 1)
+    if not dataset.schema.classes:
+        return (turns % parts)[units]
+    labels = dataset.y.astype(np.int64)
+    # Like units are dealt one after another, and so spread evenly over the parts.
+    order = turns[np.argsort(_strata(labels, units)[turns], kind="stable")]
+    turns[order] = np.arange(len(order))
+    return _with_every_class_trained((turns % parts)[units], labels, units)
+
+
+def _strata(labels: Indices, units: Indices) -> Indices:
+    """(units,) equal for those with the same rarest class, and about as many rows of it."""
+    rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))[labels]
+    rarest = np.full(int(units.max()) + 1, rarity.max())
+    np.minimum.at(rarest, units, rarity)
+    doublings = np.frexp(np.bincount(units[rarity == rarest[units]]))[1]
+    return np.asarray(rarest * (doublings.max() + 1) + doublings)
+
+
+def _with_every_class_trained(dealt: Indices, labels: Indices, units: Indices) -> Indices:
+    """No model can predict a class that it never saw, so one unit of a class in one part stays."""
+    is_in = np.zeros((labels.max() + 1, dealt.max() + 1), bool)
+    is_in[labels, dealt] = True
+    for label in np.flatnonzero(is_in.sum(axis=1) == 1):
+        row = np.argmax(labels == label)
+        unit = units == units[row]
+        if np.count_nonzero(dealt == dealt[row]) > np.count_nonzero(unit):  # some are left to test
+            dealt[unit] = _NEVER_HELD_OUT
+    return dealt

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from spgrow.data.suites import packaged, published, synthetic
+from spgrow.data.suites.archives import archived
 from spgrow.data.suites.entry import Entry
 from spgrow.errors import InputError
 from spgrow.names import suggest
@@ -36,6 +38,16 @@ def _paper() -> list[Entry]:
 SUITES = {
     "starter": Suite("Small series and tables that need no download", _starter),
     "paper": Suite("The paper's two series: USD/EUR and a bond yield", _paper),
+    "regression": Suite("Real tables with a number to predict", partial(archived, "regression")),
+    "regression-dev": Suite(
+        "Other such tables, for choosing settings", partial(archived, "regression-dev")
+    ),
+    "classification": Suite(
+        "Real tables with a class to predict", partial(archived, "classification")
+    ),
+    "classification-dev": Suite(
+        "Other such tables, for choosing settings", partial(archived, "classification-dev")
+    ),
     "uci": Suite("The usual regression tables, on their standard splits", published.uci),
     "fx": Suite("The ECB's daily exchange rates", packaged.fx),
     "m3-monthly": Suite("The M3 competition's monthly series", packaged.m3_monthly),
