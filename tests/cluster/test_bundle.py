@@ -10,7 +10,7 @@ import pytest
 from spgrow import spec
 from spgrow.data.loading import load
 from spgrow.errors import InputError
-from spgrow.execution import jobs_bundle
+from spgrow.execution.submission import bundle
 
 NEURON = 'from sp_core.neurons import NEURONS\nmine = NEURONS["sp"]\n'
 
@@ -39,10 +39,10 @@ def study_of(home, data):
 
 
 def shipped(study, folder, uri=None):
-    base, bundle = jobs_bundle.contents(study)
-    jobs_bundle.write(bundle, uri, folder / "study.zip")
+    base, packed = bundle.contents(study)
+    bundle.write(packed, uri, folder / "study.zip")
     shutil.unpack_archive(folder / "study.zip", folder / "head")
-    return jobs_bundle.read(folder / "head", base)
+    return bundle.read(folder / "head", base)
 
 
 def datasets(study):
@@ -82,18 +82,18 @@ def test_the_tracking_uri_is_a_file_that_only_its_owner_reads(home, tmp_path):
 
 def test_the_digest_follows_the_data(home):
     study = study_of(home, 'file = "../up.csv"\ntarget = "y"')
-    first, again = (jobs_bundle.digest(jobs_bundle.contents(study)[1]) for _ in range(2))
+    first, again = (bundle.digest(bundle.contents(study)[1]) for _ in range(2))
     (home / "work/up.csv").write_text("x,y\n1,2\n")
-    assert first == again != jobs_bundle.digest(jobs_bundle.contents(study)[1])
+    assert first == again != bundle.digest(bundle.contents(study)[1])
 
 
 @pytest.mark.parametrize("limit", [10, 500])
 def test_too_much_data_is_refused(home, tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(jobs_bundle, "LARGEST", limit)
+    monkeypatch.setattr(bundle, "LARGEST", limit)
     with pytest.raises(InputError, match="ships at most"):
         shipped(study_of(home, 'file = "near.csv"\ntarget = "y"'), tmp_path)
 
 
 def test_a_missing_file_is_named(home):
     with pytest.raises(InputError, match=r"gone\.csv"):
-        jobs_bundle.contents(study_of(home, 'file = "gone.csv"\ntarget = "y"'))
+        bundle.contents(study_of(home, 'file = "gone.csv"\ntarget = "y"'))

@@ -14,16 +14,19 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+import ray
 from ray.core.generated.autoscaler_pb2 import AutoscalingState
 
 from spgrow.errors import InputError, SpgrowError
 from spgrow.execution import nodes
-from spgrow.execution.connection import check_cluster, connect, ray
+from spgrow.execution.connection import connect
+from spgrow.execution.nodes import check_cluster
 
 # Connects twice, loses a worker, says what it saw, and then keeps a worker busy until it is killed.
 DRIVER = """
 import json, os, signal, sys, time
-from spgrow.execution.connection import connect, ray
+import ray
+from spgrow.execution.connection import connect
 
 def process_state():
     return dict(os.environ), signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)

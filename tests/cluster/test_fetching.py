@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from spgrow.errors import SpgrowError
-from spgrow.execution.jobs_results import pack, unpack
+from spgrow.execution.submission.fetching import pack, unpack
 from spgrow.results.lock import locked
 from spgrow.results.store import SCHEMA, STORE, reading
 

@@ -51,6 +51,13 @@ def main() -> None:
     except SpgrowError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        typer.echo(
+            "error: Memory ran out. Use fewer rows, inputs or --workers, or a larger machine. "
+            "Whatever was stored is kept.",
+            err=True,
+        )
+        sys.exit(1)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = " The disk is full: make room, then run the same command." if full else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 import typer
 
 from spgrow.cli import app, main
+from spgrow.cli.stopping import stoppable
 
 job = typer.Typer()
 
@@ -23,26 +24,26 @@ def run(base: str, runs: str) -> None:
 
     from spgrow import pipeline
     from spgrow.display import Display
-    from spgrow.execution import jobs_bundle
+    from spgrow.execution.submission import bundle
     from spgrow.tracking.destination import tracking_uri
 
-    study, uri = jobs_bundle.read(Path.cwd(), base)
+    study, uri = bundle.read(Path.cwd(), base)
     out = _runs(runs)
-    pipeline.run(study, pipeline.Launch(out, tracking_uri(uri, out)), Display(Console()))
+    with stoppable():
+        pipeline.run(study, pipeline.Launch(out, tracking_uri(uri, out)), Display(Console()))
 
 
 @job.command()
 def pack(folder: str, runs: str, archive: str) -> None:
     """Leave a study's results among the node's logs: the only files that a job server hands out."""
-    from spgrow.execution import jobs_results
-    from spgrow.execution.connection import connect, ray
+    from spgrow.execution import internals
+    from spgrow.execution.connection import connect
+    from spgrow.execution.submission import fetching
 
     with connect(None, None):
-        node = ray._private.worker.global_worker.node
-        assert node is not None
-        logs = Path(node.get_logs_dir_path())
+        logs = internals.logs_folder()
     with tempfile.TemporaryDirectory(dir=logs) as scratch:
-        jobs_results.pack(_runs(runs) / folder, Path(scratch)).replace(logs / archive)
+        fetching.pack(_runs(runs) / folder, Path(scratch)).replace(logs / archive)
 
 
 if __name__ == "__main__":

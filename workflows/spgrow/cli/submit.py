@@ -50,7 +50,7 @@ def submit(
         raise InputError("--detach starts a job, so it does not go with --stop or --fetch.")
     checked = spec.read(study)
 
-    from spgrow.execution.jobs import remote_study
+    from spgrow.execution.submission.remote import remote_study
 
     with remote_study(ray, checked, remote_out) as remote:
         if stop:

@@ -1,34 +1,40 @@
 """Removes what a private Ray leaves behind, even if the driver is killed.
 
-Without it, Ray's agents outlive a killed driver by a minute, and its folder stays for ever.
+Without it, Ray's workers outlive a killed driver, and its folder stays for ever.
 Run as a script, it waits for the driver to end. So it imports next to nothing until then.
 """
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 _MARK = "SPGROW_RAY_FOLDER"
+# A process that runs out of memory is killed without a chance to say so.
+_LAST_WORD = (
+    "error: spgrow was killed. Unless you did that, memory most likely ran out: use fewer "
+    "--workers or fewer rows. The same command goes on from what is stored."
+)
 
 
 @contextmanager
 def watching(folder: str) -> Iterator[dict[str, str]]:
     """Gives the environment variables by which the processes of the Ray in `folder` are known."""
-    quiet = subprocess.DEVNULL
-    janitor = subprocess.Popen(
+    with subprocess.Popen(
         [sys.executable, "-P", __file__, folder],
         stdin=subprocess.PIPE,
-        stdout=quiet,
-        stderr=quiet,
+        stdout=subprocess.DEVNULL,
         start_new_session=True,  # out of reach of a signal to the driver's whole group
-    )
-    try:
-        yield {_MARK: folder, "SPT_NOENV": "1"}  # or a process's title overwrites its environment
-    finally:
-        janitor.communicate(b"\n")
+    ) as janitor:
+        try:
+            yield {_MARK: folder, "SPT_NOENV": "1"}  # or a title overwrites the environment
+        finally:
+            _sweep(folder)
+            janitor.kill()
+            janitor.wait()  # or, after Ctrl-C, Popen would not
 
 
 def _sweep(folder: str) -> None:
@@ -45,5 +51,7 @@ def _sweep(folder: str) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Slurm and systemd send it to every process
     os.read(0, 1)
     _sweep(sys.argv[1])
+    print(_LAST_WORD, file=sys.stderr)

@@ -5,19 +5,45 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import ray
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RpcError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from spgrow.errors import SpgrowError
+from spgrow.execution import internals
+from spgrow.execution.local import PRIVATE, dead_server
 
-PRIVATE = "spgrow-private"  # labels the node that `connect` starts, which runs our own interpreter
 _NODE_GROUP = "ray.io/node-group"  # labels the nodes of KubeRay and of Ray's cluster launcher
 _AUTOSCALER_SECONDS = 15  # it takes stock every 5
 _ANSWER_SECONDS = 30
+_HEAD_SECONDS = 45  # after 60 without a head, Ray ends the driver's process without a word to us
+
+
+def check_alive() -> None:
+    """Raise SpgrowError if the driver has lost its node or the head: it cannot outlive either."""
+    deadline = time.monotonic() + _HEAD_SECONDS
+    while not (server := dead_server()):
+        try:
+            if internals.own_node_is_alive(seconds=1):  # in short waits, so that Ctrl-C is heard
+                return
+        except RpcError:
+            if time.monotonic() < deadline:
+                continue
+            raise SpgrowError(
+                f"Ray's head has not answered for {_HEAD_SECONDS} s. When it is back, the same "
+                "command goes on from what is stored."
+            ) from None
+        raise SpgrowError(
+            "Ray's node on this machine has died. Start it again, and the same command goes on "
+            "from what is stored."
+        )
+    raise SpgrowError(
+        f"Ray's {server} process has died, most likely for lack of memory. The same command goes "
+        "on from what is stored; fewer --workers need less memory."
+    ) from None
 
 
 def alive_nodes() -> list[dict[str, Any]]:
+    check_alive()
     return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
 
 
@@ -50,20 +76,11 @@ def _may_be_added(nodes: list[dict[str, Any]], cpus: float, gpus: float) -> bool
     deadline = time.monotonic() + _AUTOSCALER_SECONDS
     try:
         while time.monotonic() < deadline and not ray.wait([probe], timeout=0.2)[0]:
-            if _size({"CPU": cpus, "GPU": gpus}) in _rejected_sizes():
+            if _size({"CPU": cpus, "GPU": gpus}) in map(_size, internals.rejected_requests()):
                 return False
     finally:
         ray.cancel(probe)
     return True
-
-
-def _rejected_sizes() -> set[str]:
-    worker: Any = ray._private.worker.global_worker
-    if not worker.connected:  # through ray://, the head cannot be asked
-        return set()
-    reply = worker.gcs_client.get_cluster_status(timeout_s=10)
-    state = GetClusterStatusReply.FromString(reply).autoscaling_state
-    return {_size(request.resources_bundle) for request in state.infeasible_resource_requests}
 
 
 def _check_versions(nodes: list[dict[str, Any]]) -> None:

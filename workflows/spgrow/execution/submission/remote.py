@@ -3,8 +3,6 @@
 Nothing is remembered on this machine. The cluster's list of jobs says what is running.
 """
 
-import logging
-import os
 import secrets
 import shlex
 import tempfile
@@ -13,26 +11,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobDetails, JobStatus, JobSubmissionClient
 from requests import RequestException
 
 from spgrow.errors import InputError, SpgrowError
-from spgrow.execution import jobs_bundle, jobs_results
+from spgrow.execution import internals
 from spgrow.execution.connection import TOKEN_HELP, check_token_file, reach
+from spgrow.execution.submission import bundle, fetching
 from spgrow.names import file_name, seed_for
 from spgrow.spec import Study
 
 _POLL_SECONDS = 1.0
-
-
-class _Client(JobSubmissionClient):
-    def _do_request(self, method: str, endpoint: str, **options: Any) -> Any:
-        """Ray sets no time limit, so a server that has gone silent would hang the command."""
-        patience = 10 if endpoint == "/api/version" else 300
-        return super()._do_request(method, endpoint, timeout=patience, **options)
 
 
 @contextmanager
@@ -45,12 +36,8 @@ def remote_study(address: str, study: Study, runs: str) -> Iterator["RemoteStudy
         )
     reach(address, 443 if address.startswith("https") else 80)
     check_token_file()
-    logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
     try:
-        # Ray's client prefers this variable, and then RAY_ADDRESS, to its own argument.
-        with patch.dict(os.environ, RAY_API_SERVER_ADDRESS=address):
-            client = _Client(address)
-        yield RemoteStudy(client, study, runs)
+        yield RemoteStudy(internals.job_client(address), study, runs)
     except AuthenticationError:
         raise SpgrowError(f"The job server at {address} refuses us. {TOKEN_HELP}") from None
     except (ConnectionError, RequestException, RuntimeError, KeyError) as error:
@@ -61,15 +48,15 @@ def remote_study(address: str, study: Study, runs: str) -> Iterator["RemoteStudy
 
 
 class RemoteStudy:
-    def __init__(self, client: _Client, study: Study, runs: str) -> None:
+    def __init__(self, client: JobSubmissionClient, study: Study, runs: str) -> None:
         self._client, self._study, self._runs = client, study, runs
         self._folder = file_name(study.name)
         self._identity = {"spgrow-study": self._folder, "spgrow-runs": runs}
 
     def start(self, tracking_uri: str | None) -> tuple[str, bool]:
         """The job that runs the study, and whether it was running already."""
-        base, bundle = jobs_bundle.contents(self._study)
-        files = {"spgrow-files": jobs_bundle.digest(bundle)}
+        base, packed = bundle.contents(self._study)
+        files = {"spgrow-files": bundle.digest(packed)}
         for job in self._running():
             if not files.items() <= (job.metadata or {}).items():
                 raise SpgrowError(
@@ -78,7 +65,7 @@ class RemoteStudy:
                 )
             return str(job.submission_id), True
         with tempfile.TemporaryDirectory() as scratch:
-            jobs_bundle.write(bundle, tracking_uri, path := Path(scratch, "study.zip"))
+            bundle.write(packed, tracking_uri, path := Path(scratch, "study.zip"))
             return self._submit(
                 "run",
                 base,
@@ -120,16 +107,14 @@ class RemoteStudy:
         name = f"spgrow-{self._folder}-{seed_for(self._runs):08x}.zip"
         job = self._submit("pack", self._folder, self._runs, name)
         self.follow(job, lambda _: None)
-        where = {"node_id": self._client.get_job_info(job).driver_node_id, "filename": name}
+        node = self._client.get_job_info(job).driver_node_id
         self._client.delete_job(job)
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".fetching-", dir=out) as scratch:
-            query = where | {"lines": -1, "timeout": 3600}
-            reply = self._client._do_request("GET", "/api/v0/logs/file", params=query, stream=True)
-            reply.raise_for_status()
-            with reply, (archive := Path(scratch, "results.zip")).open("wb") as file:
+            archive = Path(scratch, "results.zip")
+            with internals.log_file(self._client, node, name) as reply, archive.open("wb") as file:
                 file.writelines(reply.iter_content(2**20))
-            return jobs_results.unpack(archive, out / self._folder)
+            return fetching.unpack(archive, out / self._folder)
 
     def _running(self) -> list[JobDetails]:
         return [

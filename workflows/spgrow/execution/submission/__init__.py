@@ -1,0 +1,1 @@
+"""Sending a study to a cluster's job server, and bringing back its results."""
