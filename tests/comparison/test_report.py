@@ -10,7 +10,6 @@ from rich.console import Console
 
 from spgrow.comparison.evidence import Verdict
 from spgrow.comparison.figures.curves import bands
-from spgrow.comparison.figures.ratios import cliques
 from spgrow.comparison.importance import importances
 from spgrow.comparison.pool import pools
 from spgrow.comparison.report import publish
@@ -135,11 +134,6 @@ def test_the_curves_pass_through_the_stored_errors(simulate):
     np.testing.assert_allclose(curve["train_mid"], 0.5 / neurons)
     np.testing.assert_allclose(curve["test_high"], 0.9 / neurons)
     np.testing.assert_allclose(curve["parameters"], 12 * neurons + 1)
-
-
-def test_the_rank_diagram_joins_the_models_that_are_not_told_apart(hostile):
-    _, verdict, _ = hostile
-    assert cliques(["sp", "relu", LABEL], verdict.overall) == [["relu", LABEL]]
 
 
 @pytest.mark.parametrize(

@@ -1,131 +1,173 @@
-"""Tests and intervals for the gap between two models. A gap is a difference of log errors."""
+"""The typical gap between two models, with its interval. A gap is the log of a ratio of losses.
+
+Each interval is its test turned round, so it excludes 0 exactly when p is below the level.
+"""
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from functools import cache
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import ndtr, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
+Test = Literal["wilcoxon", "t over datasets", "t on each dataset"]
 
 ALPHA = 0.05
-TIE = math.log(1.01)  # errors within 1% of each other are equal in practice
+TIE = math.log(1.01)  # a dataset on which two losses are within 1% is counted as a tie
 SUITE = 6  # the fewest datasets on which Wilcoxon's test can reach ALPHA
 
-_RESAMPLES = 2000
+_GRAIN = 1e-8  # gaps are rounded to this, so that round-off is no gap
 _LUCK_FREEDOM = 2  # the luck of a search is read off its best two or three trials
+_MOST_EXACT = 100  # with more datasets, the signed rank is as good as normal
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Each dataset's gap. The arrays are (datasets,); `variance` is NaN without replicates."""
+    """Each dataset's gap. The arrays are (datasets,); `error` is NaN without replicates."""
 
-    mean: Floats
-    variance: Floats  # of the mean
+    gap: Floats
+    error: Floats  # the standard error
     freedom: Floats
 
     @classmethod
-    def of(cls, mean: Floats, spread: Floats, count: Floats, share: Floats, luck: Floats) -> "Gaps":
-        """From `count` replicates with the sample variance `spread`.
+    def between(cls, first: Floats, second: Floats, share: Floats, luck: Floats) -> "Gaps":
+        """From positive losses (datasets, replicates), which are NaN where there is no result.
 
-        Splits share training rows, so their mean varies more than `spread / count`: Nadeau and
-        Bengio add `share`, the test rows over the training rows. `luck` is the variance that all
-        replicates have in common because they come from one search.
+        The gap is that of the pooled losses, and its spread is the jackknife's. Splits share
+        training rows, so the gap varies more than `spread / count`: Nadeau and Bengio add `share`,
+        the test rows over the training rows. `luck` is the variance that all replicates have in
+        common because they come from one search.
         """
-        sampling = spread * (1 / count + share)
-        parts, freedoms = (
-            np.stack([sampling, luck]),
-            np.stack([count - 1, 0 * count + _LUCK_FREEDOM]),
+        paired = ~np.isnan(first + second)
+        first, second, count = (
+            np.where(paired, first, 0),
+            np.where(paired, second, 0),
+            paired.sum(1),
         )
-        return cls(mean, sampling + luck, _satterthwaite(parts, freedoms))
+        gap = np.log(first.sum(1) / second.sum(1))
+        with np.errstate(divide="ignore", invalid="ignore"):  # one replicate has no spread
+            without = np.log(_sum_of_others(first) / _sum_of_others(second))
+            centre = without.mean(1, where=paired, keepdims=True)
+            spread = (count - 1) * np.sum((without - centre) ** 2, 1, where=paired)
+            sampling = spread * (1 / count + share)
+            variance = sampling + luck
+            freedom = variance**2 / (sampling**2 / (count - 1) + luck**2 / _LUCK_FREEDOM)
+        return cls(_rounded(gap), _rounded(np.sqrt(variance)), np.nan_to_num(freedom, nan=1.0))
 
-    def intervals(self) -> tuple[Floats, Floats]:
-        half = stats.t.isf(ALPHA / 2, self.freedom) * np.sqrt(self.variance)
-        return self.mean - half, self.mean + half
-
-    def p_values(self) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            t = np.abs(self.mean) / np.sqrt(self.variance)
-        p: Floats = np.nan_to_num(2 * stats.t.sf(t, self.freedom), nan=1.0)
-        return p
+    def intervals(self, tail: float) -> tuple[Floats, Floats]:
+        """Each dataset's own interval, which misses on either side with the chance `tail`."""
+        half = -stdtrit(self.freedom, tail) * self.error
+        return self.gap - half, self.gap + half
 
 
 @dataclass(frozen=True)
 class Inference:
-    """The mean gap over datasets. The ends of its interval are NaN where there is none."""
+    """The ends of the interval are NaN where there is none. `p` is two-sided."""
 
-    mean: float
+    typical: float
     low: float
     high: float
     p: float
-    wilcoxon: bool
+    test: Test
 
 
-def infer(gaps: Gaps, pairs: int) -> Inference:
-    """Test the mean gap, as one of `pairs` tests that are corrected together.
+def infer(gaps: Gaps, alpha: float) -> Inference:
+    """The Hodges-Lehmann estimate, with an interval that misses with the chance `alpha`.
 
-    With too few datasets for Wilcoxon's test to pass that correction, the claim is narrowed to
-    these very datasets, and must hold on each of them. The choice looks at no result.
+    The choice of the test looks at no result.
     """
-    count, mean = len(gaps.mean), float(gaps.mean.mean())
-    wilcoxon = count >= datasets_needed(pairs)
-    if wilcoxon:
-        p = _signed_rank(gaps.mean)
-    else:
-        p = float(gaps.p_values().max()) if (gaps.mean * mean > 0).all() else 1.0
-    if count >= SUITE:
-        low, high = _bootstrap(gaps.mean)
-    else:
-        freedom = _satterthwaite(gaps.variance, gaps.freedom)
-        whole = Gaps(np.array(mean), np.array(gaps.variance.sum() / count**2), freedom)
-        low, high = map(float, whole.intervals())
-    return Inference(mean, low, high, p, wilcoxon)
+    count = len(gaps.gap)
+    averages = _PairAverages(gaps.gap)
+    typical = averages.median()
+    if count < SUITE:
+        return Inference(typical, *_on_each_dataset(gaps, alpha), "t on each dataset")
+    if _signed_rank_tail(count, 0) > alpha / 2:  # even a clean sweep would not pass
+        return Inference(typical, *_over_datasets(gaps.gap, alpha), "t over datasets")
+    return Inference(typical, *_wilcoxon(averages, count, alpha), "wilcoxon")
 
 
-def datasets_needed(pairs: int) -> int:
-    """The fewest datasets on which a clean sweep is significant after Holm's correction."""
-    return math.ceil(1 + math.log2(pairs / ALPHA))
+class _PairAverages:
+    """The averages of all pairs of gaps, each gap with itself too. They are counted, not listed."""
+
+    def __init__(self, gaps: Floats) -> None:
+        self._grains = np.sort(np.rint(gaps / _GRAIN).astype(np.int64))
+        self.size = len(gaps) * (len(gaps) + 1) // 2
+
+    def up_to(self, total: int) -> int:
+        """The number of pairs whose sum, in grains, is at most `total`."""
+        grains = self._grains
+        both_ways = np.searchsorted(grains, total - grains[::-1], "right").sum()
+        return int(both_ways + np.searchsorted(grains, total // 2, "right")) // 2
+
+    def smallest(self, rank: int) -> float:
+        """The average of this rank, from 1."""
+        totals = range(2 * self._grains[0], 2 * self._grains[-1] + 1)
+        return totals[bisect_left(totals, rank, key=self.up_to)] * _GRAIN / 2
+
+    def median(self) -> float:
+        return (self.smallest((self.size + 1) // 2) + self.smallest(self.size // 2 + 1)) / 2
 
 
-def critical_difference(models: int, datasets: int) -> float:
-    """Nemenyi's least significant difference between two mean ranks."""
-    q = stats.studentized_range.ppf(1 - ALPHA, models, np.inf)
-    return float(q * math.sqrt(models * (models + 1) / (12 * datasets)))
+def _wilcoxon(averages: _PairAverages, count: int, alpha: float) -> tuple[float, float, float]:
+    """An average of exactly 0 counts against both models, so ties never make a winner."""
+    size = averages.size
+    rank = bisect_right(range(size), alpha / 2, key=lambda total: _signed_rank_tail(count, total))
+    against = min(averages.up_to(0), size - averages.up_to(-1))
+    p = 2 * _signed_rank_tail(count, against)
+    return averages.smallest(rank), averages.smallest(size + 1 - rank), p
 
 
-def resample(count: int, statistic: Callable[[NDArray[np.int64]], Floats]) -> Floats:
-    """`statistic` of bootstrap samples, which it gets as indices (resamples, count)."""
-    return statistic(np.random.default_rng(0).integers(count, size=(_RESAMPLES, count)))
+def _over_datasets(gaps: Floats, alpha: float) -> tuple[float, float, float]:
+    """Student's interval, widened to hold every gap: a win needs a clean sweep as well."""
+    freedom, mean = len(gaps) - 1, gaps.mean()
+    error = gaps.std(ddof=1) / math.sqrt(len(gaps))
+    half = -stdtrit(freedom, alpha / 2) * error
+    p = 1.0
+    if (gaps * mean > 0).all():
+        p = 2 * stdtr(freedom, -abs(mean) / error) if error else 0.0
+    return min(mean - half, gaps.min()), max(mean + half, gaps.max()), float(p)
 
 
-def tail(count: int) -> float:
-    """The share of bootstrap samples to cut off at each end of a 95% interval.
+def _on_each_dataset(gaps: Gaps, alpha: float) -> tuple[float, float, float]:
+    """For the typical gap of these very datasets: the span of their own intervals.
 
-    Plain percentiles are too narrow for few units; this is Hesterberg's expansion of them.
+    The span misses only if each dataset whose true gap is at or beyond the typical one is missed.
+    Among four or five datasets, at least two are.
     """
-    t = stats.t.isf(ALPHA / 2, count - 1)
-    return float(stats.norm.sf(t * math.sqrt(count / (count - 1))))
-
-
-def _bootstrap(values: Floats) -> tuple[float, float]:
-    means = resample(len(values), lambda picks: values[picks].mean(axis=1))
-    cut = tail(len(values))
-    low, high = np.quantile(means, [cut, 1 - cut])
-    return float(low), float(high)
-
-
-def _signed_rank(values: Floats) -> float:
-    """Wilcoxon's two-sided p, or 1 where the ranks and the mean favour different models."""
-    values = values[values != 0]
-    if (np.sign(values) @ stats.rankdata(np.abs(values))) * values.sum() <= 0:
-        return 1.0
-    return float(stats.wilcoxon(values, method="exact" if len(values) <= 50 else "approx").pvalue)
-
-
-def _satterthwaite(variances: Floats, freedoms: Floats) -> Floats:
-    """The degrees of freedom of a sum of variance estimates, along the first axis."""
+    beyond = 1 if len(gaps.gap) < 4 else 2
+    low, high = gaps.intervals((alpha / 2) ** (1 / beyond))
     with np.errstate(divide="ignore", invalid="ignore"):
-        freedom = variances.sum(axis=0) ** 2 / (variances**2 / freedoms).sum(axis=0)
-    return np.asarray(np.nan_to_num(freedom, nan=1.0))
+        t = np.nan_to_num(gaps.gap / gaps.error)
+    weakest = min(stdtr(gaps.freedom, t).max(), stdtr(gaps.freedom, -t).max())
+    return float(low.min()), float(high.max()), float(2 * weakest**beyond)
+
+
+def _signed_rank_tail(count: int, total: int) -> float:
+    """The chance that a fair coin picks ranks, out of `count`, that add up to `total` or less."""
+    if count <= _MOST_EXACT:
+        return float(_signed_rank_tails(count)[total])
+    mean = count * (count + 1) / 4
+    return float(ndtr((total + 0.5 - mean) / math.sqrt(mean * (2 * count + 1) / 6)))
+
+
+@cache
+def _signed_rank_tails(count: int) -> Floats:
+    chances = np.ones(1)
+    for rank in range(1, count + 1):
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    return np.cumsum(chances)
+
+
+def _sum_of_others(losses: Floats) -> Floats:
+    """Along each row. Taking a loss off the total would lose the rest beside a huge one."""
+    padded = np.pad(losses, ((0, 0), (1, 1)))
+    before, after = padded.cumsum(1), padded[:, ::-1].cumsum(1)[:, ::-1]
+    return before[:, :-2] + after[:, 2:]
+
+
+def _rounded(values: Floats) -> Floats:
+    return np.rint(values / _GRAIN) * _GRAIN

@@ -19,7 +19,7 @@ _THREEFOLD_FROM = 0.065
 
 def pair(pool: Pool) -> Pair | None:
     sp, relu = pool.model_of("sp"), pool.model_of("relu")
-    return (sp, relu) if sp and relu else None
+    return (sp, relu) if sp and relu and pool.shared_costs(sp, relu) else None
 
 
 def series(pool: Pool) -> dict[str, str]:
@@ -56,7 +56,7 @@ def claims(pool: Pool) -> list[Claim]:
 def _claims(dataset: str, pool: Pool) -> list[tuple[str, str, str]]:
     models = pair(pool)
     assert models is not None
-    naive = pool.scores.filter(model="naive").select(pl.mean(f"{pool.error}_mse")).item()
+    naive = pool.scores.filter(model="naive").select(pl.mean(pool.column(pool.error))).item()
     stated = _ERRORS[dataset][0]
     same = math.isclose(naive, stated, rel_tol=0.01)
     rows = [

@@ -5,86 +5,157 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
+from spgrow.comparison.inference import Floats
+from spgrow.comparison.interim import Task, adapted
+from spgrow.comparison.merging import FRAMES, Merged, merge
+from spgrow.comparison.scaling import over_naive
 from spgrow.results.tables import Results
-from spgrow.spec.reading import BASELINES
 
 Error = Literal["train", "test"]
 ERROR_WORDS: dict[Error, str] = {"train": "training", "test": "held-out"}
 
-# Errors further than this from the naive one are round-off or overflow. Clipping them keeps
-# every ratio finite: two exact fits tie, and a prediction that overflowed is a loss.
-_EXTREME = 1e12
+TUNED = "tuned"  # in place of a cost, where two models have none at which they are equal
+RUN = ["dataset", "split", "model", "seed"]  # one retraining of a search's winner
+
 _ERRORS: dict[str, list[Error]] = {"generalise": ["train", "test"], "fit": ["train"]}
-_NAMES = ("dataset", "model", "study", "own_dataset", "own_model")
-_FRAMES = ("trials", "scores", "winner_curves", "predictions")
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The studies that share a goal, with the frames of `Results`.
+class Pool(Merged):
+    """Studies that share a task, a goal and a budget.
 
-    `scores` and `winner_curves` gain `train` and `test`: the MSE over the naive MSE on the same
-    rows. `sources` has a row for each dataset and model: study (an index into `studies`), the names
-    there (own_dataset, own_model), max_neurons, trials and finished.
+    `scores`, `budget_scores` and `winner_curves` gain the columns of `over_naive`.
     """
 
-    goal: str
     studies: Sequence[Results]
-    neurons: dict[str, str]  # by model
-    datasets: pl.DataFrame
-    sources: pl.DataFrame
-    trials: pl.DataFrame
-    scores: pl.DataFrame
-    winner_curves: pl.DataFrame
-    predictions: pl.DataFrame
+    task: Task
+    goal: str
+    budget: str
 
     @property
     def error(self) -> Error:
         """The error that the verdict rests on."""
-        return "train" if self.goal == "fit" else "test"
+        return self.errors[-1]
 
     @property
     def errors(self) -> list[Error]:
         return _ERRORS[self.goal]
 
     @property
+    def measure(self) -> str:
+        """That error in words, such as "held-out MSE"."""
+        return f"{ERROR_WORDS[self.error]} {self.task.loss_name}"
+
+    def column(self, rows: str) -> str:
+        """The column of the loss on the "train", "val" or "test" rows, in its own units."""
+        return f"{rows}_{self.task.loss}"
+
+    @property
+    def guide(self) -> pl.Expr:
+        """What a size is chosen by. It is never the held-out error that is then reported."""
+        column = self.column("train" if self.goal == "fit" else "val")
+        return pl.col(column).fill_nan(None).fill_null(float("inf"))
+
+    @property
     def replicate(self) -> str:
         """The column along which a dataset's result is repeated."""
         return "seed" if self.goal == "fit" else "split"
 
+    @property
+    def labels(self) -> list[str]:
+        """The models that were asked for, scored or not."""
+        return list(self.learners)
+
     @cached_property
     def models(self) -> list[str]:
         """The models that have a score."""
-        return self._scored(self.neurons)
+        return self._scored(self.labels)
 
     @cached_property
     def baselines(self) -> list[str]:
-        return self._scored(BASELINES)
+        asked = (label for results in self.studies for label in results.study.baselines)
+        return self._scored(dict.fromkeys(asked))
 
     @property
     def reference(self) -> str:
         """The model that the others are set against: ReLU where there is one."""
-        return self.model_of("relu") or (self.models or list(self.neurons))[0]
+        return self.model_of("relu") or (self.models or self.labels)[0]
 
     def model_of(self, neuron: str) -> str | None:
         """The scored model that stands for `neuron`: the one of that name, or else the first."""
         labels = [label for label in self.models if self.neurons[label] == neuron]
         return neuron if neuron in labels else next(iter(labels), None)
 
+    def shared_costs(self, model: str, against: str) -> list[str]:
+        """The costs that both report, and that mean the same: they have one learner."""
+        first, second = self.learners.get(model), self.learners.get(against)
+        return list(first.costs) if first and second and first.name == second.name else []
+
+    def costs(self, model: str, against: str) -> list[str]:
+        """The costs at which the two can be compared. The first is the one that decides."""
+        shared = self.shared_costs(model, against)
+        if self.budget not in shared:
+            return [TUNED]
+        both = self.sources.filter(model=model).join(self.sources.filter(model=against), "dataset")
+        equal = []
+        for cost in shared:
+            # A study states its neurons. Its other budgets follow from the models that it has.
+            term = "max_neurons" if cost == "neurons" else "study"
+            if both[term].equals(both[f"{term}_right"]) and cost in self._losses:
+                equal.append(cost)
+        further = [cost for cost in equal if cost != self.budget]
+        return [self.budget if self.budget in equal else TUNED, *further]
+
+    def losses(self, model: str, cost: str) -> Floats:
+        """(datasets, replicates): a model's deciding error at a cost, NaN where it has none."""
+        by_model = self._losses[cost]
+        return by_model.get(model, np.full((self.datasets.height, 1), np.nan))
+
     def only(self, datasets: Collection[str]) -> "Pool":
         kept = pl.col("dataset").is_in(list(datasets))
         frames = {
-            name: getattr(self, name).filter(kept) for name in ("datasets", "sources", *_FRAMES)
+            name: getattr(self, name).filter(kept) for name in ("datasets", "sources", *FRAMES)
         }
-        asked = set(frames["sources"]["model"])
-        neurons = {label: neuron for label, neuron in self.neurons.items() if label in asked}
-        return replace(self, neurons=neurons, **frames)
+        asked = set(frames["sources"]["model"].unique())
+        learners = {label: each for label, each in self.learners.items() if label in asked}
+        neurons = {label: self.neurons[label] for label in learners}
+        return replace(self, learners=learners, neurons=neurons, **frames)
 
     def suites(self) -> dict[str, "Pool"]:
+        return self._suites
+
+    @cached_property
+    def _suites(self) -> dict[str, "Pool"]:
         groups = self.datasets.group_by("suite", maintain_order=True).agg("dataset")
+        if groups.height == 1:
+            return {groups["suite"].item(): self}
         return {suite: self.only(names) for suite, names in groups.iter_rows()}
+
+    @cached_property
+    def _losses(self) -> dict[str, dict[str, Floats]]:
+        """By cost, then model. Arrays, since a report asks for hundreds of comparisons."""
+        parts = self.budget_scores.partition_by("budget", as_dict=True)
+        found = {str(cost): self._arrays(part) for (cost,), part in parts.items()}
+        return found | dict.fromkeys((self.budget, TUNED), self._arrays(self.scores))
+
+    def _arrays(self, scores: pl.DataFrame) -> dict[str, Floats]:
+        means = (
+            scores.group_by("model", "dataset", self.replicate)
+            .agg(pl.mean(self.error))
+            .join(self.datasets.select("dataset").with_row_index("place"), on="dataset")
+        )
+        replicates = int(self.scores[self.replicate].to_numpy().max(initial=0)) + 1
+        arrays = {}
+        for (model,), own in means.partition_by("model", as_dict=True).items():
+            losses = np.full((self.datasets.height, replicates), np.nan)
+            losses[own["place"].to_numpy(), own[self.replicate].to_numpy()] = own[self.error]
+            if self.replicate == "seed" and model in self.baselines:
+                losses[:] = losses[:, :1]  # its one result stands beside every seed
+            arrays[str(model)] = losses
+        return arrays
 
     def _scored(self, labels: Collection[str]) -> list[str]:
         scored = set(self.scores["model"].unique())
@@ -92,93 +163,25 @@ class Pool:
 
 
 def pools(results: Sequence[Results]) -> list[Pool]:
-    """A pool for each goal, held-out error first: the two errors are never mixed."""
-    goals = [goal for goal in _ERRORS if any(r.study.goal == goal for r in results)]
-    return [_merge(goal, [r for r in results if r.study.goal == goal]) for goal in goals]
+    """A pool for each task, goal and budget, since their errors do not mix.
+
+    Held-out error comes first, and then the order is that of `results`.
+    """
+    alike: dict[tuple[str, str, str], list[Results]] = {}
+    for each in sorted(map(adapted, results), key=lambda each: each.study.goal == "fit"):
+        alike.setdefault((each.task.name, each.study.goal, each.study.budget), []).append(each)
+    return [_pool(studies) for studies in alike.values()]
 
 
-def _merge(goal: str, studies: Sequence[Results]) -> Pool:
-    neurons: dict[str, str] = {}
-    known: dict[object, tuple[str, object]] = {}  # a dataset's identity -> its name and its terms
-    datasets: list[pl.DataFrame] = []
-    sources: dict[tuple[str, str], tuple[object, ...]] = {}
-    for index, results in enumerate(studies):
-        study = results.study
-        labels = {}
-        for own in study.models:
-            neuron = study.neuron(own)
-            labels[own] = own if neurons.get(own, neuron) == neuron else _apart(own, index)
-            neurons[labels[own]] = neuron
-        earlier, taken, new = dict(known), {name for name, _ in known.values()}, {}
-        described = results.datasets.select("dataset", "suite", "hash", "splits")
-        for own, suite, content, splits in described.iter_rows():
-            identities = [content] if suite == "files" else [content, (suite, own)]
-            terms = (content, splits, study.seed, study.max_neurons)
-            if seen := next((earlier[key] for key in identities if key in earlier), None):
-                name = seen[0]
-                if seen[1] != terms:  # other rows or another budget: the models cannot be paired
-                    continue
-            else:
-                name = new[own] = _apart(own, index) if own in taken else own
-                known.update(dict.fromkeys(identities, (name, terms)))
-            for model, label in labels.items():
-                budget = study.spaces[model]["max_neurons"], study.trials, results.finished
-                sources.setdefault((name, label), (index, own, model, *budget))
-        datasets.append(
-            results.datasets.filter(pl.col("dataset").is_in(list(new))).with_columns(
-                pl.col("dataset").replace(new)
-            )
-        )
-    table = pl.DataFrame(
-        [(*key, *source) for key, source in sources.items()],
-        schema=[*_NAMES, "max_neurons", "trials", "finished"],
-        orient="row",
-    )
-    frames = {name: _gather(studies, name, table) for name in _FRAMES}
-    naive = frames["scores"].filter(pl.col("model") == "naive")
-    for name in ("scores", "winner_curves"):
-        frames[name] = _relative(frames[name], naive, _ERRORS[goal])
-    return Pool(
-        goal, studies, neurons, pl.concat(datasets, how="diagonal_relaxed"), table, **frames
-    )
-
-
-def _apart(name: str, index: int) -> str:
-    return f"{name} (study {index + 1})"
-
-
-def _gather(studies: Sequence[Results], name: str, sources: pl.DataFrame) -> pl.DataFrame:
-    """The frame `name` of every study, under the pool's names and without what is repeated."""
-    if len(studies) == 1:
-        frame: pl.DataFrame = getattr(studies[0], name)
-        return frame
-    baselines = (
-        sources.unique("dataset", keep="first", maintain_order=True)
-        .drop("model")
-        .join(pl.DataFrame({"model": BASELINES}), how="cross")
-        .with_columns(own_model="model")
-    )
-    wanted = pl.concat([sources, baselines], how="diagonal").select(_NAMES)
-    parts = [
-        getattr(results, name)
-        .rename({"dataset": "own_dataset", "model": "own_model"})
-        .join(wanted.filter(study=index), on=["own_dataset", "own_model"], maintain_order="left")
-        .drop("study", "own_dataset", "own_model")
-        for index, results in enumerate(studies)
-    ]
-    merged: pl.DataFrame = pl.concat(parts, how="diagonal_relaxed")
-    return merged
-
-
-def _relative(frame: pl.DataFrame, naive: pl.DataFrame, measured: list[Error]) -> pl.DataFrame:
-    """`frame` with its errors over the naive error, which is taken as 1 where it is 0."""
-    scales = naive.select(
-        "dataset", "split", *(pl.col(f"{e}_mse").replace(0.0, 1.0).alias(e) for e in ERROR_WORDS)
-    )
-    ratios = [(pl.col(f"{e}_mse") / pl.col(e)).fill_nan(None).alias(e) for e in measured]
-    return frame.join(scales, on=["dataset", "split"], maintain_order="left").with_columns(
-        ratio.fill_null(_EXTREME).clip(1 / _EXTREME, _EXTREME) for ratio in ratios
-    )
+def _pool(studies: Sequence[Results]) -> Pool:
+    task, study, merged = studies[0].task, studies[0].study, merge(studies)
+    columns = {str(error): f"{error}_{task.loss}" for error in _ERRORS[study.goal]}
+    scaled = {
+        name: over_naive(getattr(merged, name), merged.scores, columns)
+        for name in ("scores", "budget_scores", "winner_curves")
+    }
+    parts = vars(merged) | scaled
+    return Pool(**parts, studies=studies, task=task, goal=study.goal, budget=study.budget)
 
 
 def geometric_mean(column: str | pl.Expr) -> pl.Expr:

@@ -1,29 +1,34 @@
-"""The paper's statistic: the neurons and parameters that a model needs to reach an error.
+"""The paper's statistic: the size that a model needs to reach an error.
 
 A run that never gets there needs more than it was given. It is kept, as the range from there to
 infinity, and every median and ratio is worked out at both ends of such ranges.
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
 
-from spgrow.comparison.costs import RUN, guide
-from spgrow.comparison.evidence import Bounds, Cost, Reach
-from spgrow.comparison.inference import SUITE, Floats, resample, tail
+from spgrow.comparison.evidence import Bounds, Reach
+from spgrow.comparison.inference import ALPHA, SUITE, Floats
 from spgrow.comparison.pairs import Pair
-from spgrow.comparison.pool import Error, Pool
+from spgrow.comparison.pool import RUN, Error, Pool
 
 # Without a target, the level is this much above the error of the worse of the two models: one
 # that both can reach, short of the flat end of a curve, where the crossing is mostly noise.
 SLACK = 1.05
 
-_COSTS: tuple[Cost, Cost] = ("neurons", "parameters")
+_RESAMPLES = 2000
+_MOST_DRAWS = 400_000  # large suites get fewer resamples, down to a tenth
 
 
 def reach(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> list[Reach]:
-    """The ratio for each dataset, or its median over them where they are enough for a suite."""
+    """The ratio for each dataset, or one for all where they are enough for a suite."""
+    if not _sizes(pool, pair):
+        return []
     runs = needs(pool, pair, error, level)
     if runs["dataset"].n_unique() >= SUITE:
         groups = [(None, runs)]
@@ -34,7 +39,7 @@ def reach(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> l
             dataset, group, pair, error, cost, "dataset" if dataset is None else pool.replicate
         )
         for dataset, group in groups
-        for cost in _COSTS
+        for cost in _sizes(pool, pair)
     ]
 
 
@@ -46,29 +51,31 @@ def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> p
         pool.scores.lazy()
         .filter(paired)
         .group_by("dataset", "split", "model")
-        .agg(pl.median(error))
+        .agg(pl.median(error), naive=pl.first(f"naive_{error}"))
         .group_by("dataset", "split")
-        .agg(common=pl.max(error) * SLACK, models=pl.len())
+        .agg(common=pl.max(error) * SLACK / pl.first("naive"), models=pl.len())
         .filter(models=2)
         .join(pool.datasets.lazy().select("dataset", "target_ratio"), on="dataset")
         .select("dataset", "split", level=pl.coalesce(given, "common"), target=given.is_not_null())
     )
-    passed = pl.col(error) <= pl.col("level")
+    passed = pl.col(error) / pl.col(f"naive_{error}") <= pl.col("level")
     if error == "test":  # only a width that validation would have picked by then counts
-        passed &= guide(pool) == guide(pool).cum_min()
+        passed &= pool.guide == pool.guide.cum_min()
     stage = pl.when(passed.any()).then(passed.arg_max()).otherwise(pl.len() - 1)
     return (
         pool.winner_curves.lazy()
         .filter(paired)
         .join(levels, on=["dataset", "split"], maintain_order="left")
         .group_by(RUN)
-        .agg(pl.col(_COSTS).get(stage), pl.first("level", "target"), reached=passed.any())
+        .agg(
+            pl.col(_sizes(pool, pair)).get(stage), pl.first("level", "target"), reached=passed.any()
+        )
         .sort(RUN)
         .collect()
     )
 
 
-def medians(runs: pl.DataFrame, cost: Cost, by: list[str]) -> pl.DataFrame:
+def medians(runs: pl.DataFrame, cost: str, by: list[str]) -> pl.DataFrame:
     """The bounds on the median need in each group: at_least, at_most."""
     at_most = pl.when("reached").then(pl.col(cost).cast(pl.Float64)).otherwise(math.inf)
     return runs.group_by(by, maintain_order=True).agg(
@@ -80,25 +87,42 @@ def bounds(at_least: float, at_most: float) -> Bounds:
     return Bounds(at_least=at_least, at_most=at_most if math.isfinite(at_most) else None)
 
 
+def _sizes(pool: Pool, pair: Pair) -> list[str]:
+    """The costs of both that are sizes. A time is not one: it differs from run to run."""
+    return [cost for cost in pool.shared_costs(*pair) if cost != "seconds"]
+
+
+@lru_cache(maxsize=4)
+def _resamples(count: int) -> NDArray[np.int64]:
+    """(resamples, count) indices for a bootstrap."""
+    resamples = min(_RESAMPLES, max(_RESAMPLES // 10, _MOST_DRAWS // count))
+    return np.random.default_rng(0).integers(count, size=(resamples, count))
+
+
+def _tail(count: int) -> float:
+    """The share of bootstrap samples to cut off at each end of a 95% interval.
+
+    Plain percentiles are too narrow for few units; this is Hesterberg's expansion of them.
+    """
+    return float(ndtr(stdtrit(count - 1, ALPHA / 2) * math.sqrt(count / (count - 1))))
+
+
 def _summary(
-    dataset: str | None, runs: pl.DataFrame, pair: Pair, error: Error, cost: Cost, unit: str
+    dataset: str | None, runs: pl.DataFrame, pair: Pair, error: Error, cost: str, unit: str
 ) -> Reach:
     sides = [runs.filter(model=model) for model in pair]
     first, second = (medians(side, cost, [unit]) for side in sides)
     table = first.join(second, on=unit, maintain_order="left").drop(unit).to_numpy()
     model, against = table[:, :2], table[:, 2:]  # (units, 2)
 
-    def ratio(picks: np.ndarray) -> Floats:
+    def ratio(picks: NDArray[np.int64]) -> Floats:
         """(samples, units) indices -> (samples, 2) bounds."""
-        if dataset is None:  # datasets differ in what they need, so each gives its own ratio
-            return np.asarray(np.median((against / model[:, ::-1])[picks], axis=1))
-        return np.asarray(
-            np.median(against[picks], axis=1) / np.median(model[picks], axis=1)[:, ::-1]
-        )
+        ours, theirs = (np.median(side.T[:, picks], axis=2).T for side in (model, against))
+        return np.asarray(theirs / ours[:, ::-1])
 
     count, interval = len(table), None
     if count > 2:
-        samples, cut = resample(count, ratio), tail(count)
+        samples, cut = ratio(_resamples(count)), _tail(count)
         interval = bounds(
             np.quantile(samples[:, 0], cut, method="lower"),
             np.quantile(samples[:, 1], 1 - cut, method="higher"),

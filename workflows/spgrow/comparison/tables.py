@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from spgrow.comparison.evidence import COST_WORDS, Comparison, Finding, Verdict
+from spgrow.comparison.evidence import Comparison, Finding, Verdict
 from spgrow.comparison.formats import Cell, Table
-from spgrow.comparison.pairs import as_ratio, gaps
+from spgrow.comparison.pairs import dataset_ratios
 from spgrow.comparison.pool import ERROR_WORDS, Pool
 from spgrow.comparison.standings import by_dataset
-from spgrow.comparison.wording import bounded, rivals
+from spgrow.comparison.wording import at, bounded
 
-_GAP = ("MSE ratio", "95% low", "95% high", "wins", "ties", "losses", "p (Holm)", "better")
+_GAP = ("MSE ratio", "95% low", "95% high", "wins", "ties", "losses", "p", "better")
 _REASONS_SHOWN = 20
 
 
@@ -62,7 +62,7 @@ def _models(pool: Pool, finding: Finding) -> Table:
             [
                 each.model,
                 *(getattr(each, error) for error in pool.errors),
-                *(each.mean_rank, each.neurons or None, each.parameters, each.seconds),
+                *(each.mean_rank, *map(each.costs.get, ("neurons", "parameters", "seconds"))),
                 each.datasets,
             ]
             for each in finding.standings
@@ -72,7 +72,7 @@ def _models(pool: Pool, finding: Finding) -> Table:
 
 def _gap(each: Comparison) -> list[Cell]:
     record = each.wins, each.ties, each.losses
-    return [each.ratio, each.low, each.high, *record, each.p_holm, each.better or "inconclusive"]
+    return [each.ratio, each.low, each.high, *record, each.p, each.better or "inconclusive"]
 
 
 def _comparisons(name: str, finding: Finding, comparisons: Iterable[Comparison]) -> Table:
@@ -82,7 +82,7 @@ def _comparisons(name: str, finding: Finding, comparisons: Iterable[Comparison])
         f"The first model's {ERROR_WORDS[finding.error]} MSE over the second's, as a geometric"
         " mean over datasets: below 1 favours the first. A dataset within 1% is a tie.",
         ["model", "against", *["at equal"] * costs, *_GAP],
-        [[c.model, c.against, *[COST_WORDS[c.cost]] * costs, *_gap(c)] for c in comparisons],
+        [[c.model, c.against, *[at(c.cost)] * costs, *_gap(c)] for c in comparisons],
     )
 
 
@@ -94,7 +94,7 @@ def _suites(suites: Sequence[Finding]) -> Table:
         [
             [suite.name, suite.datasets, each.model, each.against, *_gap(each)]
             for suite in suites
-            for each in rivals(suite, "neurons")[:1]
+            for each in suite.deciding[:1]
         ],
     )
 
@@ -164,11 +164,8 @@ def _datasets(pool: Pool) -> Table:
 
     others = [model for model in pool.models if model != pool.reference]
     for model in others:
-        names, found = gaps(pool, (model, pool.reference), "neurons")
-        ends = dict(zip(("95% low", "95% high"), found.intervals(), strict=True))
-        columns = {f"{model} / {pool.reference}": found.mean} | (ends if len(others) == 1 else {})
-        ratios = {name: [as_ratio(gap) for gap in values] for name, values in columns.items()}
-        frame = add(pl.DataFrame({"dataset": pl.Series(names, dtype=pl.String)} | ratios))
+        ratios = dataset_ratios(pool, model, pool.reference)
+        frame = add(ratios.select("dataset", pl.col("ratio").alias(f"{model} / {pool.reference}")))
     for error in pool.errors:
         shown = pool.models + [b for b in pool.baselines if b != "naive" and error == pool.error]
         for model in shown:
@@ -190,8 +187,7 @@ def _errors(every: Sequence[Pool]) -> Table:
             "model",
             pl.lit(pool.goal).alias("goal"),
             *(pl.col(f"{e}_mse").alias(f"{words} MSE") for e, words in ERROR_WORDS.items()),
-            pl.col("rmse").alias("RMSE"),
-            pl.col("rmse_error").alias("standard error"),
+            pl.col("standard_error").alias("standard error"),
             *("neurons", "parameters", "seconds"),
         )
         for pool in every

@@ -1,17 +1,22 @@
 """The verdict: which model wins, on what evidence, and at what cost."""
 
-import math
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Iterable, Sequence
 
-from spgrow.comparison import paper, wording
+from spgrow.comparison import paper
 from spgrow.comparison.evidence import Comparison, Finding, Verdict
-from spgrow.comparison.inference import TIE, critical_difference
 from spgrow.comparison.pairs import compare
-from spgrow.comparison.pool import ERROR_WORDS, Pool
+from spgrow.comparison.pool import Pool
 from spgrow.comparison.reach import reach
-from spgrow.comparison.standings import by_dataset, lost_to_baselines, ranked, standings
+from spgrow.comparison.remarks import evidence, notes, other_winners
+from spgrow.comparison.scaling import NAIVE
+from spgrow.comparison.sentence import sentence
+from spgrow.comparison.standings import by_dataset, lost_to_baselines, standings
+from spgrow.comparison.wording import at
 from spgrow.errors import InputError
+
+# A few splits can leave even a large gain over naive short of significance. A ratio below this
+# is not called noise for that; the sentence then says that the lead over a baseline is unclear.
+_PLAIN_GAIN = 0.8
 
 
 def weigh(every: Sequence[Pool]) -> Verdict:
@@ -21,90 +26,117 @@ def weigh(every: Sequence[Pool]) -> Verdict:
     results = [study for pool in every for study in pool.studies]
     overall = find("all datasets", every[0])
     suites = []
-    for pool in every:
-        suffix = f", {ERROR_WORDS[pool.error]} error" if len(every) > 1 else ""
-        if len(every) > 1 or pool.datasets["suite"].n_unique() > 1:
+    if len(every) > 1 or len(every[0].suites()) > 1:
+        for pool in every:
+            suffix = _what_sets_apart(pool, every)
             suites += [find(name + suffix, part) for name, part in pool.suites().items()]
     errors: dict[str, dict[str, float]] = {}
     for dataset, model, error in by_dataset(every[0])["dataset", "model", overall.error].rows():
         errors.setdefault(dataset, {})[model] = error
     finished = all(study.finished for study in results)
+    stated = {"model", "against", "ratio", "low", "high"}
     return Verdict(
         winner=overall.winner,
-        sentence=wording.headline(overall, suites, finished),
+        sentence=overall.sentence if finished else f"So far, unfinished: {overall.sentence}",
+        **(overall.headline.model_dump(include=stated) if overall.headline else {}),
+        evidence=[*overall.evidence, *other_winners(overall, suites)],
+        notes=notes(every, overall),
         studies=[study.name for study in results],
         finished=finished,
         overall=overall,
         suites=suites,
         errors=errors,
         paper=[claim for pool in every for claim in paper.claims(pool)],
-        notes=wording.notes(every, overall),
     )
-
-
-def decide(pool: Pool) -> tuple[str | None, str | None, list[Comparison]]:
-    """The winner, the leader, and the comparisons at equal neurons. No timing enters into them."""
-    models = _in_order(pool)
-    comparisons = compare(pool, list(combinations(models, 2)), "neurons")
-    leader = max(models, key=lambda model: _lead(model, comparisons), default=None)
-    beaten = sum(each.better == leader for each in comparisons)
-    return leader if beaten == len(models) - 1 > 0 else None, leader, comparisons
 
 
 def find(name: str, pool: Pool) -> Finding:
-    """What the datasets of `pool` show."""
-    errors, models = by_dataset(pool), _in_order(pool)
-    winner, leader, comparisons = decide(pool)
-    shown = [pair for pair in combinations(models, 2) if {leader, pool.reference} & set(pair)]
-    comparisons += compare(pool, shown, "parameters") + compare(pool, shown, "seconds")
-    baselines = [
-        each
-        for baseline in pool.baselines
-        for each in compare(pool, [(model, baseline) for model in models], "neurons")
-    ]
-    complete = ranked(pool, errors)["dataset"].n_unique()
+    """What the datasets of `pool` show. No timing enters into the winner."""
+    reference, errors = pool.reference, by_dataset(pool)
+    rivals = [model for model in pool.models if model != reference]
+    planned = _known(compare(pool, model, reference) for model in rivals)
+    further = _known(
+        compare(pool, each.model, reference, cost)
+        for each in planned
+        for cost in pool.costs(each.model, reference)[1:]
+    )
+    baselines = _known(
+        compare(pool, m, baseline) for baseline in pool.baselines for m in pool.models
+    )
+    against_naive = [each for each in baselines if each.against == NAIVE]
+    beats_naive = any(map(_gains, against_naive))
+
+    headline = min(planned, key=_promise, default=None)
+    winner, leader = _winner_and_leader(headline, pool)
+    if not beats_naive:
+        winner, headline = None, min(against_naive, key=_promise, default=None)
+        leader = headline.model if headline else None
+    against_baseline = _best_baseline([each for each in baselines if each.model == leader])
+    others = [model for model in rivals if model != leader] if winner != reference else []
+    contested = _known(compare(pool, winner, model) for model in others) if winner else []
+
     finding = Finding(
         name=name,
+        task=pool.task.name,
+        loss_name=pool.task.loss_name,
         goal=pool.goal,
         error=pool.error,
-        datasets=errors.filter(errors["model"].is_in(models))["dataset"].n_unique(),
+        budget=pool.budget,
+        datasets=errors.filter(errors["model"].is_in(pool.models))["dataset"].n_unique(),
         winner=winner,
-        sentence="",
-        reference=pool.reference,
-        equal_caps=pool.sources.n_unique(["dataset", "max_neurons"]) == pool.datasets.height,
+        reference=reference,
         leader=leader,
-        unbeaten_baselines=_unbeaten(baselines),
+        beats_naive=beats_naive,
+        headline=headline or against_baseline,
+        runner_up=max(contested, key=_promise, default=None),
+        against_baseline=against_baseline,
         datasets_lost_to_baselines=lost_to_baselines(pool, errors),
         standings=standings(pool, errors),
-        comparisons=comparisons,
+        comparisons=planned + further,
         baselines=baselines,
         reach=[
             each
-            for model in models[:-1]
+            for model in rivals
             for error in pool.errors
-            for each in reach(pool, (model, pool.reference), error)
+            for each in reach(pool, (model, reference), error)
         ],
-        critical_difference=(
-            critical_difference(len(models), complete) if len(models) > 2 and complete > 1 else None
-        ),
     )
-    return finding.model_copy(update={"sentence": wording.sentence(finding)})
+    words = {"sentence": sentence(pool, finding), "evidence": evidence(pool, finding)}
+    return finding.model_copy(update=words)
 
 
-def _in_order(pool: Pool) -> list[str]:
-    """ReLU comes last, so that it is under the line of every ratio that it is in."""
-    return sorted(pool.models, key=lambda model: model == pool.reference)
+def _known(comparisons: Iterable[Comparison | None]) -> list[Comparison]:
+    return [each for each in comparisons if each]
 
 
-def _lead(model: str, comparisons: Sequence[Comparison]) -> tuple[int, float]:
-    """How many models `model` is ahead of, and by how much in all."""
-    ratios = [c.seen_from(model).ratio for c in comparisons if model in (c.model, c.against)]
-    return sum(ratio < 1 for ratio in ratios), -sum(map(math.log, ratios))
+def _gains(each: Comparison) -> bool:
+    return each.better == each.model or each.ratio < _PLAIN_GAIN
 
 
-def _unbeaten(baselines: Sequence[Comparison]) -> list[str]:
-    """The baselines that no model is ahead of, among those that most of the datasets have."""
-    most = max((each.datasets for each in baselines), default=0)
-    common = dict.fromkeys(each.against for each in baselines if 2 * each.datasets > most)
-    beaten = {each.against for each in baselines if math.log(each.ratio) < -TIE}
-    return [baseline for baseline in common if baseline not in beaten]
+def _promise(each: Comparison) -> tuple[int, float]:
+    """Sorts a model's clear wins first and its clear losses last, each by their ratio."""
+    return {each.model: 0, None: 1, each.against: 2}[each.better], each.ratio
+
+
+def _winner_and_leader(best: Comparison | None, pool: Pool) -> tuple[str | None, str | None]:
+    """From the reference's most promising rival. If even that one loses, they all do."""
+    if best is None:
+        return None, pool.reference if pool.models else None
+    return best.better, best.model if best.ratio < 1 else best.against
+
+
+def _best_baseline(comparisons: Sequence[Comparison]) -> Comparison | None:
+    """The one that a model does worst against, among those that most of the datasets have."""
+    most = max((each.datasets for each in comparisons), default=0)
+    common = [each for each in comparisons if 2 * each.datasets > most]
+    return max(common, key=lambda each: each.ratio, default=None)
+
+
+def _what_sets_apart(pool: Pool, every: Sequence[Pool]) -> str:
+    """Such as ", training MSE": what follows a suite's name where pools differ."""
+    suffix = ""
+    if any(other.measure != pool.measure for other in every):
+        suffix += f", {pool.measure}"
+    if any(other.measure == pool.measure and other is not pool for other in every):
+        suffix += f", {at(pool.budget)}"
+    return suffix

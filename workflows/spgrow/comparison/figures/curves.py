@@ -6,9 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import LineStyleType
 
-from spgrow.comparison.costs import RUN
 from spgrow.comparison.figures.canvas import GREY, colours, key, keys, logarithmic, panels
-from spgrow.comparison.pool import ERROR_WORDS, Error, Pool, geometric_mean
+from spgrow.comparison.pool import ERROR_WORDS, RUN, Error, Pool, geometric_mean
 
 _WIDTHS = 24
 _QUARTILES = {"low": 0.25, "mid": 0.5, "high": 0.75}

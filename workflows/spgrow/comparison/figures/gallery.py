@@ -13,12 +13,11 @@ from spgrow.comparison.figures import paper as paper_figures
 from spgrow.comparison.figures.canvas import label, panels, render, style
 from spgrow.comparison.figures.curves import bands, curves
 from spgrow.comparison.figures.predictions import predictions
-from spgrow.comparison.figures.ratios import ranks, ratios
 from spgrow.comparison.figures.search import search
 from spgrow.comparison.importance import FEWEST_TRIALS
 from spgrow.comparison.pool import ERROR_WORDS, Pool
 from spgrow.comparison.standings import by_dataset
-from spgrow.comparison.wording import count, rivals
+from spgrow.comparison.wording import count
 from spgrow.names import file_name
 
 MOST_DATASETS = 8
@@ -73,24 +72,12 @@ def _figures(every: Sequence[Pool], finding: Finding) -> Iterator[tuple[str, str
     ]
     for name in sample:
         yield f"datasets/{file_name(name)}", name, curves(pool, banded, [name], label(name, 50), 2)
-    yield (
-        "ratios",
-        f"Each dataset's {ERROR_WORDS[pool.error]} error beside that of {pool.reference}, at equal"
-        " neurons. Bars, where shown, are 95% intervals that are not corrected for their number.",
-        ratios(pool),
-    )
-    yield (
-        "ranks",
-        "Mean ranks over datasets; 1 is best. A thick bar joins models that the verdict's test,"
-        " with Holm's correction, does not tell apart.",
-        ranks(pool, finding),
-    )
-    rival = [each.against for each in rivals(finding, "neurons")[:1]]
+    rival = [each.model for each in finding.deciding[:1]]
     rows = "Training rows" if pool.goal == "fit" else "Held-out rows of the last split"
     yield (
         "predictions",
         f"{rows}, first seed, up to 200 of them. Perfect predictions lie on the line.",
-        predictions(pool, sample, [*rival, finding.leader]),
+        predictions(pool, sample, [*rival, finding.reference]),
     )
     yield from _paper(every)
 
