@@ -114,8 +114,8 @@ def test_files_that_are_not_models(saved, tmp_path):
         (b"", "not a spgrow model"),
         (content[:-10], "damaged"),
         (safetensors.numpy.save(tensors), "not a spgrow model"),
-        (safetensors.numpy.save(tensors | {"encoder.hot": np.array([99])}, metadata), "damaged"),
-        (content.replace(b'\\"format\\": 1', b'\\"format\\": 2'), "needs a newer spgrow"),
+        (safetensors.numpy.save(tensors | {"0.encoder.hot": np.array([99])}, metadata), "damaged"),
+        (content.replace(b'\\"format\\": 2', b'\\"format\\": 9'), "needs a newer spgrow"),
     ]:
         saved.write_bytes(broken)
         with pytest.raises(InputError, match=message):

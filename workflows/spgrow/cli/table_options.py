@@ -2,12 +2,12 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
+from spgrow.data.schema import listed_names
 from spgrow.data.source import Source, Spelling
 
 Command = Callable[..., Any]
@@ -52,10 +52,9 @@ def _with_options(command: Command, argument: str, keys: Iterable[str]) -> Comma
 
 
 def _split(value: Any) -> Any:
-    """`a,b` is two names, and `weight, kg` is one."""
     if not isinstance(value, list):
         return value
-    return [name for item in value for name in re.split(r",(?! )", item)]
+    return [name for item in value for name in listed_names(item)]
 
 
 def _option(key: str) -> inspect.Parameter:

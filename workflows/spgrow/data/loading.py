@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from spgrow.data import suites
+from spgrow.data import copies, sampling, suites
 from spgrow.data.dataset import Dataset
 from spgrow.data.rules import Rules
 from spgrow.data.source import SERIES_KEYS, STUDY_KEYS, Source, explain
@@ -67,7 +67,7 @@ def files(sources: Sequence[Source], base: Path) -> list[Path]:
 
 
 def from_entry(entry: Entry, source: Source, rules: Rules | None = None) -> Dataset:
-    return replace(
+    dataset = replace(
         entry.build(source),
         name=entry.name,
         rules=rules or Rules(),
@@ -77,12 +77,28 @@ def from_entry(entry: Entry, source: Source, rules: Rules | None = None) -> Data
         target_ratio=source.target_ratio or entry.target_ratio,
         max_splits=source.splits,
         max_folds=source.folds,
-    ).hashed()
+    )
+    return finished(dataset, source)
+
+
+def finished(dataset: Dataset, source: Source) -> Dataset:
+    """Cut to `max_rows`, with its copies grouped, and hashed."""
+    dataset = sampling.capped(dataset, source.max_rows)
+    dataset = replace(dataset, cells=dataset.x)  # lets go of the rows that were cut
+    if source.suite is None and source.group is None and dataset.groups is None:
+        dataset = replace(dataset, notes=(*dataset.notes, *copies.block_notes(dataset)))
+    return (copies.grouped(dataset) if dataset.rules.group_copies else dataset).hashed()
 
 
 def unusable(dataset: Dataset) -> str | None:
     """Why nothing can be learnt from the dataset, if so."""
-    return too_short(dataset) or ("its target never changes" if np.ptp(dataset.y) == 0 else None)
+    if reason := too_short(dataset):
+        return reason
+    if np.ptp(dataset.y) > 0:
+        return None
+    if classes := dataset.schema.classes:
+        return f"its target has one class, {classes[int(dataset.y[0])]!r}, and needs two or more"
+    return "its target never changes"
 
 
 def chosen(names: Sequence[str], source: Source) -> list[str]:
@@ -141,7 +157,9 @@ def _tables(
     for name, (table, origin) in tables.items():
         datasets = read_datasets(table, name, source, rules).datasets
         for key in chosen(list(datasets), source) if source.id else datasets:
-            yield replace(datasets[key], suite=suite, origin=origin, credit=credit).hashed()
+            yield finished(
+                replace(datasets[key], suite=suite, origin=origin, credit=credit), source
+            )
 
 
 def _is_glob(pattern: str, base: Path) -> bool:

@@ -1,10 +1,12 @@
 """One `[[data]]` table of a study file. Imports nothing heavy, so that its errors come at once."""
 
 import codecs
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from spgrow.errors import InputError
 from spgrow.names import suggest
 
 DEFAULT_LAGS = 5
@@ -136,6 +138,16 @@ class Source(Spelling):
 
 SERIES_KEYS = frozenset({"lags", "horizon", "season", "predict"})
 STUDY_KEYS = frozenset({"target_ratio", "max_rows", "splits", "folds"})  # for any dataset
+
+
+Keys = TypeVar("Keys", bound=Spelling)
+
+
+def validated(kind: type[Keys], keys: Mapping[str, Any]) -> Keys:
+    try:
+        return kind.model_validate(keys)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
 
 
 def explain(error: ValidationError, where: str = "") -> str:
