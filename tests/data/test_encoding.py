@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
@@ -7,6 +9,7 @@ from sp_core.rows.problem import Problem
 from sp_core.settings.grown import Settings
 from spgrow.data.baselines import baselines
 from spgrow.data.encoding import Encoder
+from spgrow.data.rules import Rules
 from spgrow.data.splits import splits
 
 
@@ -31,7 +34,7 @@ def test_imputing_and_indicators_come_from_training_rows(from_frame):
         "still": [7, 7, 7, 7, 8, 9] * 2,
         "y": range(12),
     }
-    dataset = from_frame(frame, target="y")
+    dataset = replace(from_frame(frame, target="y"), rules=Rules(margin=None))
     inputs = Encoder.fit(dataset.take(np.arange(4))).inputs(dataset.take(np.arange(2, 6)))
     assert inputs.tolist() == [[3, 1, 1, 0, 0], [5, 0, 0, 1, 0], [3, 1, 0, 0, 0], [100, 0, 0, 0, 1]]
 
