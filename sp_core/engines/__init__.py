@@ -8,7 +8,7 @@ from typing import Protocol
 
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 from sp_core.settings.grown import Settings
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's usual constants
@@ -33,7 +33,7 @@ class Start:
     """Where one descent begins, and what it fits."""
 
     weights: Weights
-    table: Table
+    table: Tiled
     target: Array
 
 
@@ -47,10 +47,10 @@ class Engine(Protocol):
     def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
         """For each start, the least objective met and its weights; NaN if it diverged."""
 
-    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
+    def loss(self, like: Weights, table: Tiled, target: Array) -> Loss:
         """For networks of this shape."""
 
-    def predict(self, weights: Weights, table: Table) -> Array:
+    def predict(self, weights: Weights, table: Tiled) -> Array:
         """(rows,) outputs."""
 
     def activations(self, weights: Weights, tiles: Array) -> tuple[Array, Array]:
@@ -65,7 +65,7 @@ def alike(starts: Sequence[Start]) -> list[list[Start]]:
     return list(groups.values())
 
 
-def choose(settings: Settings, table: Table) -> tuple[type[Engine], str]:
+def choose(settings: Settings, table: Tiled) -> tuple[type[Engine], str]:
     """The engine and the device that the settings ask for, or that suit the table."""
     neuron, device = resolve(settings.neuron), settings.device
     compiles = neuron.fused_formula is not None

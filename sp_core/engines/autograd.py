@@ -15,12 +15,12 @@ from torch.nn.functional import pad
 
 from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start, alike
 from sp_core.networks.weights import Architecture, Array, Weights
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 
 _CELLS = 2**24  # weighted sums held at a time, which bounds the memory that autograd keeps
 
 # Each table's columns (columns, rows) and its rows' shares of the MSE (rows,), moved there once.
-_moved: WeakKeyDictionary[Table, dict[torch.device, tuple[Tensor, Tensor]]] = WeakKeyDictionary()
+_moved: WeakKeyDictionary[Tiled, dict[torch.device, tuple[Tensor, Tensor]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class TorchEngine:
             runs.update(zip(chain(*batch), self._descend(batch, descent), strict=True))
         return [runs[start] for start in starts]
 
-    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
+    def loss(self, like: Weights, table: Tiled, target: Array) -> Loss:
         batch, k = self._batch([[Start(like, table, target)]]), self.architecture.k
         free = self.architecture.free(len(like.output), len(like.linear)).flat()
 
@@ -61,7 +61,7 @@ class TorchEngine:
 
         return at
 
-    def predict(self, weights: Weights, table: Table) -> Array:
+    def predict(self, weights: Weights, table: Tiled) -> Array:
         theta, x = self._tensor(weights.flat())[None, None], self._on_device(table)[0][None]
         outputs = [
             self._output(theta, weights, self.architecture.k, x[..., block])[0, 0]
@@ -145,7 +145,7 @@ class TorchEngine:
             stacked(xs, "replicate"), stacked(shares, "constant"), stacked(targets, "constant")
         )
 
-    def _on_device(self, table: Table) -> tuple[Tensor, Tensor]:
+    def _on_device(self, table: Tiled) -> tuple[Tensor, Tensor]:
         moved = _moved.setdefault(table, {})
         if self._device not in moved:
             x = self._tensor(table.tiles).transpose(0, 1).flatten(1)[:, : table.rows]

@@ -11,7 +11,7 @@ import numpy as np
 from sp_core.engines import Descent, Loss, Start, alike, kernels
 from sp_core.engines.lanes import LANES
 from sp_core.networks.weights import Architecture, Array, Weights
-from sp_core.rows.problem import Table, aligned, tile_height
+from sp_core.rows.tiles import Tiled, aligned, tile_height
 
 _TOGETHER = 8  # starts in one call, each of which needs its own copy of the target
 
@@ -45,7 +45,7 @@ class FusedEngine:
                 runs.update(zip(batch, zip(least.tolist(), best, strict=True), strict=True))
         return [runs[start] for start in starts]
 
-    def loss(self, like: Weights, table: Table, target: Array) -> Loss:
+    def loss(self, like: Weights, table: Tiled, target: Array) -> Loss:
         no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
         run, [state], mse = self._prepared([Start(like, table, target)], no_steps)
         weights, _, gradient, _, _, free, _ = state
@@ -57,7 +57,7 @@ class FusedEngine:
 
         return at
 
-    def predict(self, weights: Weights, table: Table) -> Array:
+    def predict(self, weights: Weights, table: Tiled) -> Array:
         buffers = self._buffers(weights)
         missing = self._forward(weights, table.tiles, table.rows, buffers.sums, buffers.values)
         return np.negative(missing.ravel()[: table.rows], dtype=float)

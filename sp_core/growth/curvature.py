@@ -7,13 +7,13 @@ from scipy.linalg import get_blas_funcs, get_lapack_funcs
 
 from sp_core.engines import Engine
 from sp_core.networks.weights import Array, Weights
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 
 # A sample of rows gives curvature enough, since every step is judged on all of them.
 _LEAST_ROWS, _ROWS_PER_PARAMETER = 2048, 4
 
 
-def jacobian(engine: Engine, weights: Weights, table: Table, turn: int) -> Array:
+def jacobian(engine: Engine, weights: Weights, table: Tiled, turn: int) -> Array:
     """J (size, sampled rows) float32, with J @ J.T near the Hessian. Each turn samples afresh."""
     neurons, sums, columns = weights.hidden.shape
     size = weights.hidden.size + columns + neurons

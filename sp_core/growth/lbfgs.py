@@ -11,7 +11,7 @@ from sp_core.engines.compiling import OPTIONS, named_by_content
 from sp_core.networks.weights import Array
 
 
-class Memory:
+class History:
     """Improves on `solve`, a first guess at the inverse Hessian, with each point that it sees."""
 
     def __init__(self, solve: Callable[[Array], Array], steps: int, size: int) -> None:

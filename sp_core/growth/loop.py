@@ -11,9 +11,11 @@ import numpy as np
 
 from sp_core.growth.member import Diverged, Fit, Member, Trainer
 from sp_core.networks.grown import Network
-from sp_core.networks.weights import Architecture, Array, Weights
+from sp_core.networks.weights import Architecture, Weights
 from sp_core.neurons import resolve
-from sp_core.rows.problem import Problem, Table
+from sp_core.rows.problem import Problem
+from sp_core.rows.scaling import Scaling
+from sp_core.rows.tiles import Tiled
 from sp_core.settings.fields import Refused
 from sp_core.settings.grown import Settings
 from sp_core.settings.schedules import widths
@@ -46,12 +48,13 @@ def grow_together(
 
     They stop together: when their mean error stalls, or the first one meets a limit or a target.
     """
-    neuron, inputs = resolve(settings.neuron), max(problem.inputs for problem in problems)
+    neuron = resolve(settings.neuron)
+    columns = max(problem.columns(settings.inputs) for problem in problems)
     settings = replace(settings, neuron=neuron)
-    if not (cap := widest(settings, inputs)):
-        one = neuron.parameters(inputs, 1, settings.skip)
+    if not (cap := widest(settings, columns)):
+        one = neuron.parameters(columns, 1, settings.skip)
         raise Refused(f"max_parameters is {settings.max_parameters}, but one neuron takes {one}")
-    trainer = Trainer(settings, problems[0].scaled(settings.whiten).train)
+    trainer = Trainer(settings, problems[0].scaled(settings.whiten, settings.inputs).train)
     growths = [_Growth(*pair, settings, trainer) for pair in zip(problems, seeds, strict=True)]
     least, waited = math.inf, 0
     for width in widths(settings.schedule, cap):
@@ -65,8 +68,10 @@ def grow_together(
         yield (stages := [growth.stage(width) for growth in growths])
         error = sum(stage.val_mse or 0 for stage in stages)
         least, waited = (error, 0) if error < least else (least, waited + 1)
-        target = -1 if settings.target_mse is None else settings.target_mse
-        if waited == settings.patience or any(stage.train_mse <= target for stage in stages):
+        if waited == settings.patience:
+            return
+        target = settings.target_mse
+        if target is not None and any(stage.train_mse <= target for stage in stages):
             return
 
 
@@ -74,10 +79,10 @@ class _Growth:
     """The members whose average is the network on one problem."""
 
     def __init__(self, problem: Problem, seed: int, settings: Settings, trainer: Trainer) -> None:
-        scaled, rng = problem.scaled(settings.whiten), np.random.default_rng(seed)
+        scaled, rng = problem.scaled(settings.whiten, settings.inputs), np.random.default_rng(seed)
         if settings.patience and scaled.validation is None:
             raise ValueError("patience needs validation rows")
-        self.problem, self.transform = problem, scaled.transform
+        self.scaling, self.y_moments = scaled.scaling, problem.y_moments
         self.tables = [table for table in (scaled.train, scaled.validation) if table]
         self.members = [
             Member(settings, trainer, self.tables, rng) for _ in range(settings.members)
@@ -88,23 +93,23 @@ class _Growth:
         architecture = self.members[0].architecture
         fits = [member.fit for member in self.members[:width]]
         self.fit = fit = _average(fits, self.tables).or_earlier(self.fit)
-        errors = [error * self.problem.y_moments[1] ** 2 for error in fit.errors]
+        errors = [error * self.y_moments[1] ** 2 for error in fit.errors]
         if not math.isfinite(sum(errors)):
             raise Diverged(f"the error is not finite at {width} neurons")
-        count = architecture.neuron.parameters(self.problem.inputs, width, architecture.skip)
-        build = partial(_network, self.problem, self.transform, architecture, fit.weights)
-        return Stage(width, count, errors[0], errors[1] if errors[1:] else None, build)
+        count = architecture.neuron.parameters(len(self.scaling.centre), width, architecture.skip)
+        build = partial(_network, self.scaling, self.y_moments, architecture, fit.weights)
+        return Stage(width, count, errors[0], errors[1] if len(errors) > 1 else None, build)
 
 
-def widest(settings: Settings, inputs: int) -> int:
+def widest(settings: Settings, columns: int) -> int:
     """The most neurons that the settings allow: 0 if even one has too many parameters."""
     if settings.max_parameters is None:
         return settings.max_neurons
-    none, one = (resolve(settings.neuron).parameters(inputs, n, settings.skip) for n in (0, 1))
+    none, one = (resolve(settings.neuron).parameters(columns, n, settings.skip) for n in (0, 1))
     return max(0, min((settings.max_parameters - none) // (one - none), settings.max_neurons))
 
 
-def _average(fits: list[Fit], tables: list[Table]) -> Fit:
+def _average(fits: list[Fit], tables: list[Tiled]) -> Fit:
     if len(fits) == 1:
         return fits[0]
     weights = sum((fit.weights for fit in fits[1:]), fits[0].weights).times(1 / len(fits))
@@ -116,25 +121,12 @@ def _average(fits: list[Fit], tables: list[Table]) -> Fit:
 
 
 def _network(
-    problem: Problem, transform: Array, architecture: Architecture, weights: Weights
+    scaling: Scaling, y_moments: tuple[float, float], architecture: Architecture, scaled: Weights
 ) -> Network:
-    """Fold the scaling into the weights."""
-
-    def unscaled(vectors: Array) -> Array:
-        slopes = vectors[..., :-1]
-        # Summed in a fixed order, unlike BLAS, so that a frozen neuron keeps its very bits.
-        slopes = (
-            np.einsum("...j,ij->...i", slopes, transform)
-            if transform.ndim == 2
-            else slopes * transform
-        )
-        return np.concatenate([slopes, vectors[..., -1:]], axis=-1)
-
-    centre, spread = problem.y_moments
-    weights = Weights(unscaled(weights.hidden), unscaled(weights.linear), weights.output).times(
-        spread
-    )
+    """Fold the scaling of the columns and of the target into the weights."""
+    centre, spread = y_moments
+    weights = Weights(scaling.folded(scaled.hidden), scaling.folded(scaled.linear), scaled.output)
+    weights = weights.times(spread)
     weights.linear[-1] += centre
-    return Network(
-        architecture.neuron, architecture.k, architecture.skip, problem.x_moments[0], weights
-    )
+    neuron, k, skip = architecture.neuron, architecture.k, architecture.skip
+    return Network(neuron, k, skip, scaling.centre, weights, scaling.input_map)

@@ -14,7 +14,7 @@ from sp_core.engines import Descent, Start
 from sp_core.growth.refit import Refit
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 from sp_core.settings.grown import Settings
 
 _BIAS = 0.5  # spread of a new neuron's biases: its hyperplanes start out through the rows
@@ -35,8 +35,8 @@ class Fit:
     errors: list[float]  # the MSE of each
 
     @classmethod
-    def of(cls, weights: Weights, residuals: list[Array], tables: list[Table]) -> Fit:
-        return cls(weights, residuals, list(map(Table.mse, tables, residuals)))
+    def of(cls, weights: Weights, residuals: list[Array], tables: list[Tiled]) -> Fit:
+        return cls(weights, residuals, list(map(Tiled.mse, tables, residuals)))
 
     def or_earlier(self, earlier: Fit) -> Fit:
         """This fit or, if its training error rose, the earlier one with silent neurons added."""
@@ -50,7 +50,7 @@ class Fit:
 class Trainer:
     """Widens many networks at once, so that an engine can train their new neurons as a batch."""
 
-    def __init__(self, settings: Settings, table: Table) -> None:
+    def __init__(self, settings: Settings, table: Tiled) -> None:
         neuron = resolve(settings.neuron)
         rise = settings.k_growth if neuron.has_k else 1.0
         ks = (settings.k * rise ** np.linspace(0, 1, settings.steps + 1)).astype(np.float32)
@@ -75,7 +75,7 @@ class Member:
     """`tables` holds the training rows, then any validation rows."""
 
     def __init__(
-        self, settings: Settings, trainer: Trainer, tables: list[Table], rng: np.random.Generator
+        self, settings: Settings, trainer: Trainer, tables: list[Tiled], rng: np.random.Generator
     ) -> None:
         self.settings, self.tables, self.train, self.rng = settings, tables, tables[0], rng
         self.architecture, self.engine = trainer.architecture, trainer.engine

@@ -11,7 +11,7 @@ import numpy as np
 from sp_core.engines import Engine
 from sp_core.growth.second_order import Minimiser
 from sp_core.networks.weights import Architecture, Weights
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 from sp_core.settings.grown import Settings
 
 _RIDGE = 1e-9  # features are float32, so directions weaker than this are rounding
@@ -26,7 +26,7 @@ class Refit:
         settings: Settings,
         engine: Engine,
         make: Callable[[Architecture], Engine],
-        table: Table,
+        table: Tiled,
     ) -> None:
         self.settings, self.engine, self.make, self.table = settings, engine, make, table
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from sp_core.engines import Engine
 from sp_core.growth.curvature import Curvature, jacobian
-from sp_core.growth.lbfgs import Memory
+from sp_core.growth.lbfgs import History
 from sp_core.networks.weights import Array, Weights
-from sp_core.rows.problem import Table
+from sp_core.rows.tiles import Tiled
 
 LARGEST_MATRIX = 1500  # parameters or rows, whichever are fewer
 LARGEST_JACOBIAN = 10_000_000  # cells
@@ -36,7 +36,7 @@ class Minimiser:
     So one weight_decay suits clean and noisy targets, and few rows or many.
     """
 
-    def __init__(self, engine: Engine, table: Table, weight_decay: float) -> None:
+    def __init__(self, engine: Engine, table: Tiled, weight_decay: float) -> None:
         self.engine, self.table, self.weight_decay = engine, table, weight_decay
         self.target = table.tiled(table.y)
         self.spent = 0.0  # effective parameters; kept from stage to stage
@@ -103,12 +103,12 @@ class Minimiser:
     def _lbfgs(
         self, point: _Point, previous: _Point | None, solve: Callable[[Array], Array], steps: int
     ) -> _Point:
-        memory = Memory(solve, steps, len(point.theta))
+        history = History(solve, steps, len(point.theta))
         if previous is not None:
-            memory.step(previous.theta, self._gradient(previous))
+            history.step(previous.theta, self._gradient(previous))
         value = self._value(point)
         for _ in range(steps):
-            step = memory.step(point.theta, self._gradient(point))
+            step = history.step(point.theta, self._gradient(point))
             for length in (1, 0.3, 0.1, 0.01, 0.001):
                 tried = self._at(point.theta - length * step)
                 if (lower := self._value(tried)) < value:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,28 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sp_core.networks.container import Arrays, Header, neuron_header, pack, read_neuron, unpack
 from sp_core.networks.weights import Array, Weights
 from sp_core.neurons import NEURONS, PL, Neuron
+from sp_core.neurons.arrays import values
 from sp_core.neurons.family import LEAK
+from sp_core.rows.inputs import InputMap
+from sp_core.rows.selection import blocks
 
 _CELLS = 2**14  # values of neurons computed at a time, so that they stay in the cache
+_MAPPED = 2**17  # cells of mapped inputs made at a time
 
-
-def _sigmoid(x: Array) -> Array:
-    result: Array = np.negative(np.atleast_1d(x))
-    np.exp(result, out=result)
-    result += 1
-    return np.reciprocal(result, out=result)
-
-
-NUMPY: dict[str, Callable[..., Any]] = {
-    "constant": np.float64,
-    "sigmoid": _sigmoid,
-    "relu": lambda x: np.maximum(x, np.zeros_like(x)),
-    "div": operator.truediv,
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "ge", "gt", "abs")},
-    **{name: getattr(np, name) for name in ("where", "tanh", "exp", "log", "sqrt", "sin", "cos")},
-}
 
 # (h, plus, minus) of the PL neuron that equals each kind, from its own (neurons, columns) vectors.
 _AS_PL: dict[Neuron, Callable[..., tuple[Array, Array, Array]]] = {
@@ -47,17 +35,21 @@ _AS_PL: dict[Neuron, Callable[..., tuple[Array, Array, Array]]] = {
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """One hidden layer and a linear output. `weights` act on x - centre, in the user's units."""
+    """One hidden layer and a linear output.
+
+    `weights` act on x - centre, in the user's units, or on input_map(x) - centre if there is a map.
+    """
 
     neuron: Neuron
     k: float
     skip: bool
-    centre: Array  # (inputs,); taken off first, so that large offsets cost no precision
+    centre: Array  # (columns,); taken off first, so that large offsets cost no precision
     weights: Weights
+    input_map: InputMap | None = None
 
     @property
     def inputs(self) -> int:
-        return len(self.centre)
+        return len(self.centre) if self.input_map is None else self.input_map.inputs
 
     @property
     def neurons(self) -> int:
@@ -65,7 +57,7 @@ class Network:
 
     @property
     def parameters(self) -> int:
-        return self.neuron.parameters(self.inputs, self.neurons, self.skip)
+        return self.neuron.parameters(len(self.centre), self.neurons, self.skip)
 
     def predict(self, x: ArrayLike, *, compiled: bool = False) -> Array:
         """(rows, inputs) -> (rows,) float64.
@@ -75,6 +67,15 @@ class Network:
         x = np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"x must be (rows, {self.inputs}), not {x.shape}")
+        if self.input_map is None:
+            return self._output(x, compiled)
+        prediction = np.empty(len(x))
+        for block in blocks(len(x), max(256, _MAPPED // len(self.centre))):
+            prediction[block] = self._output(self.input_map(x[block]), compiled)
+        return prediction
+
+    def _output(self, x: Array, compiled: bool) -> Array:
+        """(rows, columns) -> (rows,)."""
         neuron, weights = self._cheapest
         if compiled and neuron.formula is not None:
             from sp_core.engines.predicting import predict
@@ -87,7 +88,7 @@ class Network:
                 z = np.subtract(x[start : start + size], self.centre, dtype=float, order="C").T
                 sums = hidden[..., :-1] @ z
                 sums += hidden[..., -1:]
-                total = weights.output @ _values(neuron, sums, self.k) + linear[:-1] @ z
+                total = weights.output @ values(neuron, sums, self.k) + linear[:-1] @ z
                 prediction[start : start + size] = total + linear[-1]
         return prediction
 
@@ -106,26 +107,34 @@ class Network:
 
     def to_bytes(self) -> bytes:
         """The network as safetensors."""
-        from sp_core.networks.storage import dump
-
-        return dump(self)
+        header = {"kind": "grown", "k": self.k, "skip": self.skip, "inputs": None}
+        arrays = {name: np.asarray(array, float) for name, array in vars(self.weights).items()}
+        arrays["centre"] = np.asarray(self.centre, float)
+        if self.input_map is not None:
+            header["inputs"] = self.input_map.kind
+            arrays |= self.input_map.arrays()
+        return pack(header | neuron_header(self.neuron), arrays)
 
     @staticmethod
     def from_bytes(data: bytes, neuron: str | Neuron | None = None) -> Network:
         """Read `to_bytes`. `neuron` is needed only for a user's neuron that only torch can run."""
-        from sp_core.networks.storage import load
+        return unpack(data, {"grown": Network.from_parts}, neuron)
 
-        return load(data, neuron)
+    @staticmethod
+    def from_parts(header: Header, arrays: Arrays, given: str | Neuron | None) -> Network:
+        """From what `to_bytes` packed."""
+        weights = Weights(arrays["hidden"], arrays["linear"], arrays["output"])
+        neuron, centre = read_neuron(header, weights.hidden.shape[1], given), arrays["centre"]
+        input_map, columns = None, len(centre)
+        if header["inputs"] is not None:
+            input_map = InputMap.from_arrays(header["inputs"], arrays)
+            columns = input_map.columns
+        neurons = len(weights.output)
+        shapes = [array.shape for array in (weights.hidden, weights.linear, weights.output, centre)]
+        if shapes != [(neurons, neuron.sums, columns + 1), (columns + 1,), (neurons,), (columns,)]:
+            raise ValueError(f"the stored weights do not fit neuron {neuron.name!r}")
+        return Network(neuron, float(header["k"]), bool(header["skip"]), centre, weights, input_map)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The functions of a neuron from a user's file cannot be pickled, but its formula can.
         return Network.from_bytes, (self.to_bytes(), None if self.neuron.formula else self.neuron)
-
-
-def _values(neuron: Neuron, sums: Array, k: float) -> Any:
-    """(sums, neurons, rows) -> (neurons, rows)."""
-    if neuron.formula is not None:
-        return neuron.formula.run(NUMPY, [*sums, k])[0]
-    import torch
-
-    return neuron(torch.from_numpy(sums).unbind(), k).numpy(force=True)

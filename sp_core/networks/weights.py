@@ -78,9 +78,11 @@ class Architecture:
         return Weights(hidden, linear, np.ones(neurons))
 
     def penalised(self, neurons: int, columns: int) -> Weights:
-        """1 for each weight that decays: all but the output bias, and gates of fixed length."""
+        """1 for each weight that decays: all but the output bias, learnt scalars and unit gates."""
         mask = self.free(neurons, columns)
-        mask.hidden[:, 0, :-1] *= not self.unit_gate
+        mask.hidden[:, self.neuron.sums - self.neuron.scalars :] = 0
+        if self.unit_gate:
+            mask.hidden[:, 0, :-1] = 0
         mask.linear[-1] = 0
         return mask
 

@@ -11,7 +11,8 @@ from sp_core.onnx.graph import Graph
 
 def export(network: Network) -> onnx.ModelProto:
     graph, weights = Graph(), network.weights
-    centred = graph.node("Sub", "x", graph.constant(network.centre))
+    columns = "x" if network.input_map is None else graph.mapped(network.input_map)
+    centred = graph.node("Sub", columns, graph.constant(network.centre))
 
     def affine(vectors: Array) -> str:
         product = graph.node("MatMul", centred, graph.constant(vectors[..., :-1].T))

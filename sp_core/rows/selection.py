@@ -68,8 +68,8 @@ def checked_weights(weights: ArrayLike, rows: int) -> Array:
     return weight
 
 
-def blocks(rows: int) -> Iterator[slice]:
-    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))
+def blocks(rows: int, size: int = _BLOCK) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, rows, size))
 
 
 def moments(x: Array | Selection, weight: Array) -> tuple[Array, Array]:

@@ -84,7 +84,7 @@ def test_format_1_keeps_its_meaning():
     [
         (b"not a network", "damaged"),
         (stored(FORMAT_1, **ARRAYS)[:-4], "damaged"),
-        (stored(FORMAT_1 | {"format": 2}, **ARRAYS), "upgrade"),
+        (stored(FORMAT_1 | {"format": 3}, **ARRAYS), "upgrade"),
         (stored(FORMAT_1 | {"neuron": "relu"}, **ARRAYS), "do not fit"),
         (stored(FORMAT_1 | {"neuron": "mine.py:n"}, **ARRAYS), "damaged"),
         (
