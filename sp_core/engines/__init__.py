@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
 from sp_core.rows.tiles import Tiled
+from sp_core.settings.fields import AnySettings
 from sp_core.settings.grown import Settings
 
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # Adam's usual constants
@@ -37,6 +38,13 @@ class Start:
     target: Array
 
 
+class Run(NamedTuple):
+    """The least objective that a descent met, or NaN if it diverged, and the weights there."""
+
+    objective: float
+    weights: Weights
+
+
 class Engine(Protocol):
     """Evaluates networks of one architecture on tables. A `target` is (tiles, height) float32."""
 
@@ -44,8 +52,8 @@ class Engine(Protocol):
 
     def __init__(self, architecture: Architecture, device: str) -> None: ...
 
-    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
-        """For each start, the least objective met and its weights; NaN if it diverged."""
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[Run]:
+        """One descent from each start."""
 
     def loss(self, like: Weights, table: Tiled, target: Array) -> Loss:
         """For networks of this shape."""
@@ -65,8 +73,8 @@ def alike(starts: Sequence[Start]) -> list[list[Start]]:
     return list(groups.values())
 
 
-def choose(settings: Settings, table: Tiled) -> tuple[type[Engine], str]:
-    """The engine and the device that the settings ask for, or that suit the table."""
+def placement(settings: AnySettings, large: bool) -> tuple[bool, str]:
+    """Whether to train in compiled code, and on which device. `large` work is worth a GPU."""
     neuron, device = resolve(settings.neuron), settings.device
     compiles = neuron.fused_formula is not None
     if settings.engine == "fused" and not compiles:
@@ -75,9 +83,14 @@ def choose(settings: Settings, table: Tiled) -> tuple[type[Engine], str]:
             "and to be written with the functions of sp_core.ops"
         )
     if device == "auto":
-        large = settings.engine != "fused" and table.tiles.size >= GPU_CELLS
-        device = "cuda" if large and _has_gpu() else "cpu"
-    if settings.engine != "torch" and compiles and device == "cpu":
+        device = "cuda" if large and settings.engine != "fused" and _has_gpu() else "cpu"
+    return settings.engine != "torch" and compiles and device == "cpu", device
+
+
+def choose(settings: Settings, table: Tiled) -> tuple[type[Engine], str]:
+    """The engine and the device that the settings ask for, or that suit the table."""
+    fused, device = placement(settings, large=table.tiles.size >= GPU_CELLS)
+    if fused:
         from sp_core.engines.fused import FusedEngine
 
         return FusedEngine, device

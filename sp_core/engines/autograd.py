@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from sp_core.engines import BETAS, EPSILON, Descent, Loss, Start, alike
+from sp_core.engines import BETAS, EPSILON, Descent, Loss, Run, Start, alike
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.rows.tiles import Tiled
 
@@ -42,11 +42,11 @@ class TorchEngine:
         except (RuntimeError, AssertionError) as error:  # torch asserts that it was built for CUDA
             raise ValueError(f"device {device!r} cannot be used: {error}") from error
 
-    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[Run]:
         batches: dict[tuple[object, ...], list[list[Start]]] = defaultdict(list)
         for group in alike(starts):
             batches[group[0].weights.hidden.shape, len(group)].append(group)
-        runs: dict[Start, tuple[float, Weights]] = {}
+        runs: dict[Start, Run] = {}
         for batch in batches.values():
             runs.update(zip(chain(*batch), self._descend(batch, descent), strict=True))
         return [runs[start] for start in starts]
@@ -76,7 +76,7 @@ class TorchEngine:
             (partials,) = torch.autograd.grad(values.sum(), sums)
         return values.numpy(force=True), partials.flatten(1, 2).numpy(force=True)
 
-    def _descend(self, groups: list[list[Start]], descent: Descent) -> list[tuple[float, Weights]]:
+    def _descend(self, groups: list[list[Start]], descent: Descent) -> list[Run]:
         """Each group has one table, and as many starts as the others, all of one shape."""
         like, batch, ks = groups[0][0].weights, self._batch(groups), descent.ks.tolist()
         neurons, _, columns = like.hidden.shape
@@ -103,7 +103,7 @@ class TorchEngine:
             if self.architecture.unit_gate:
                 gates /= gates.norm(dim=-1, keepdim=True)
         objectives = least.masked_fill(failed, torch.nan).ravel().tolist()
-        return list(zip(objectives, map(like.like, _array(best.flatten(0, 1))), strict=True))
+        return list(map(Run, objectives, map(like.like, _array(best.flatten(0, 1)))))
 
     def _gradient(
         self, theta: Tensor, like: Weights, k: float, batch: _Batch

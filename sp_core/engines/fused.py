@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from sp_core.engines import Descent, Loss, Start, alike, kernels
+from sp_core.engines import Descent, Loss, Run, Start, alike, kernels
+from sp_core.engines.addresses import addresses
 from sp_core.engines.lanes import LANES
+from sp_core.engines.passes import BEST, DECAY, FREE, GRADIENT, STATE_ROWS, THETA
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.rows.tiles import Tiled, aligned, tile_height
 
 _TOGETHER = 8  # starts in one call, each of which needs its own copy of the target
+_SHAPES = 8  # shapes of network whose buffers are kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,26 +33,24 @@ class FusedEngine:
 
     def __init__(self, architecture: Architecture, device: str) -> None:
         self.architecture = architecture
-        self._passes = tuple(
-            f.address for f in kernels.own_passes(architecture.neuron.fused_formula)
-        )
+        self._passes = addresses(architecture.neuron.fused_formula)
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
-    def train(self, starts: Sequence[Start], descent: Descent) -> list[tuple[float, Weights]]:
-        runs: dict[Start, tuple[float, Weights]] = {}
+    def train(self, starts: Sequence[Start], descent: Descent) -> list[Run]:
+        runs: dict[Start, Run] = {}
         for group in alike(starts):
             for first in range(0, len(group), _TOGETHER):
                 batch = group[first : first + _TOGETHER]
                 run, states, least = self._prepared(batch, descent)
                 run()
-                best = map(batch[0].weights.like, states[:, 1].astype(float))
-                runs.update(zip(batch, zip(least.tolist(), best, strict=True), strict=True))
+                best = map(batch[0].weights.like, states[:, BEST].astype(float))
+                runs.update(zip(batch, map(Run, least.tolist(), best), strict=True))
         return [runs[start] for start in starts]
 
     def loss(self, like: Weights, table: Tiled, target: Array) -> Loss:
         no_steps = Descent(np.array([self.architecture.k], np.float32), 0.0, 0.0)
         run, [state], mse = self._prepared([Start(like, table, target)], no_steps)
-        weights, _, gradient, _, _, free, _ = state
+        weights, gradient, free = state[THETA], state[GRADIENT], state[FREE]
 
         def at(theta: Array) -> tuple[float, Array]:
             weights[:] = theta
@@ -72,7 +74,7 @@ class FusedEngine:
     ) -> Array:
         missing, theta = np.zeros(tiles[:, 0].shape, np.float32), weights.flat(np.float32)
         shape, k = self._shape(weights, rows), float(self.architecture.k)
-        kernels.forward(self._passes[0], shape, theta, k, tiles, missing, sums, values)
+        kernels.forward(self._passes.activation, shape, theta, k, tiles, missing, sums, values)
         return missing
 
     def _prepared(
@@ -82,22 +84,25 @@ class FusedEngine:
         like, table, count = starts[0].weights, starts[0].table, len(starts)
         buffers = self._buffers(like)
         size, (least, squares) = len(buffers.free), np.empty((2, count))
-        padded = np.zeros((count, 7, -(-size // LANES) * LANES), np.float32)
+        padded = np.zeros((count, STATE_ROWS, math.ceil(size / LANES) * LANES), np.float32)
         states = padded[..., :size]
-        states[:, 0], states[:, 5] = [start.weights.flat() for start in starts], buffers.free
-        states[:, 6] = descent.weight_decay / table.rows * buffers.penalised
+        states[:, THETA] = [start.weights.flat() for start in starts]
+        states[:, FREE] = buffers.free
+        states[:, DECAY] = descent.weight_decay / table.rows * buffers.penalised
         targets = (
             np.array([start.target for start in starts]) if count > 1 else starts[0].target[None]
         )
         data = table.tiles, targets, table.weight
-        work = buffers.sums[0], buffers.values[0], aligned(count, size + 2, LANES), least, squares
+        partials = aligned(count, size + kernels.EXTRA_SUMS, LANES)
+        work = buffers.sums[0], buffers.values[0], partials, least, squares
         shape, rate = self._shape(like, table.rows), float(descent.learning_rate)
         run = partial(kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work)
         return run, states, least
 
     def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
         neurons, sums, _ = weights.hidden.shape
-        return neurons, sums, rows, int(self.architecture.skip), int(self.architecture.unit_gate)
+        skip, unit_gate = self.architecture.skip, self.architecture.unit_gate
+        return kernels.Shape(neurons, sums, rows, skip, unit_gate)
 
     @staticmethod
     def _sums_and_values(weights: Weights, tiles: int) -> tuple[Array, Array]:
@@ -108,7 +113,7 @@ class FusedEngine:
     def _buffers(self, weights: Weights) -> _Buffers:
         neurons, _, columns = shape = weights.hidden.shape
         if shape not in self._kept:
-            if len(self._kept) > 7:
+            if len(self._kept) >= _SHAPES:
                 self._kept.clear()
             free = self.architecture.free(neurons, columns).flat(np.float32)
             penalised = self.architecture.penalised(neurons, columns).flat(np.float32)

@@ -19,6 +19,11 @@ _DEPTH, _SUMS = 4, 12
 STRIDE = _DEPTH * LANES
 _LINE = 16  # numbers in a cache line
 
+# The rows of one start's state in a descent: its weights, the best weights so far, the gradient,
+# Adam's two moments, 1 for each weight that may move, and each weight's decay.
+STATE_ROWS = 7
+THETA, BEST, GRADIENT, MEAN, SQUARE, FREE, DECAY = range(STATE_ROWS)
+
 
 @vectorised
 def project(
@@ -124,8 +129,10 @@ def gather(gradient: Memory, partial: Memory, scale: Value, first: Value, stop: 
 
 @vectorised
 def adam(state: Memory, size: Value, length: Value, unbias: Value) -> None:
-    """One step on `kernels.descend`'s state, whose rows hold `size` numbers: whole vectors."""
-    theta, _, gradient, mean, square, free, decay = (state + size * row for row in range(7))
+    """One step on a start's state, whose rows hold `size` numbers: whole vectors."""
+    theta, gradient = state + size * THETA, state + size * GRADIENT
+    mean, square = state + size * MEAN, state + size * SQUARE
+    free, decay = state + size * FREE, state + size * DECAY
     for at in loop(0, size, LANES):
         slope = free[at] * gradient[at] + decay[at] * theta[at] * 2
         mean[at] += (slope - mean[at]) * (1 - BETAS[0])

@@ -10,6 +10,12 @@ import numpy as np
 from sp_core.engines.compiling import OPTIONS, named_by_content
 from sp_core.networks.weights import Array
 
+# The rows of a point, and of a difference of two points. SOLVED is solve(gradient).
+THETA, GRADIENT, SOLVED = range(3)
+# What is known of a difference: its curvature, the scale that it suggests for `solve`, and its
+# share of the present step.
+CURVATURE, SCALE, SHARE = range(3)
+
 
 class History:
     """Improves on `solve`, a first guess at the inverse Hessian, with each point that it sees."""
@@ -22,18 +28,17 @@ class History:
         """Take in a point. Returns the estimated inverse Hessian times its gradient."""
         point = np.array([theta, gradient, self._solve(gradient)])
         self._count = _update(self._changes, self._numbers, self._count, point)
-        step: Array = point[2]
+        step: Array = point[SOLVED]
         return step
 
 
 def _two_loops(changes: Array, numbers: Array, count: int, point: Array) -> int:
-    """`point` is (3, size): theta, the gradient, and solve(gradient), which becomes the step.
+    """`point` is (3, size), and its row SOLVED becomes the step.
 
-    `changes` holds `count` differences of points, then the last point. For each difference,
-    `numbers` holds its curvature, the scale that it suggests for `solve`, and its share of a step.
+    `changes` holds `count` differences of points, then the last point; `numbers` describes them.
     Returns the new count, which is -1 before the first point.
     """
-    size, gradient, step = point.shape[1], point[1], point[2]
+    size, gradient, step = point.shape[1], point[GRADIENT], point[SOLVED]
 
     def dot(a: Array, b: Array) -> float:
         total = 0.0
@@ -51,20 +56,23 @@ def _two_loops(changes: Array, numbers: Array, count: int, point: Array) -> int:
         for row in range(3):
             for at in range(size):
                 change[row, at] = point[row, at] - change[row, at]
-        curved, expected = dot(change[0], change[1]), dot(change[1], change[2])
-        numbers[count, 0], numbers[count, 1] = curved, curved / expected
-        kept = count + (curved > 1e-6 * expected > 0)
+        curved = dot(change[THETA], change[GRADIENT])
+        expected = dot(change[GRADIENT], change[SOLVED])
+        numbers[count, CURVATURE], numbers[count, SCALE] = curved, curved / expected
+        kept = count + 1 if curved > 1e-6 * expected > 0 else count
     for row in range(3):
         for at in range(size):
             changes[kept, row, at] = point[row, at]
     for i in range(kept - 1, -1, -1):
-        numbers[i, 2] = dot(changes[i, 0], gradient) / numbers[i, 0]
-        add(gradient, -numbers[i, 2], changes[i, 1])
-        add(step, -numbers[i, 2], changes[i, 2])
-    for at in range(size * (kept > 0)):
-        step[at] *= numbers[kept - 1, 1]
+        numbers[i, SHARE] = dot(changes[i, THETA], gradient) / numbers[i, CURVATURE]
+        add(gradient, -numbers[i, SHARE], changes[i, GRADIENT])
+        add(step, -numbers[i, SHARE], changes[i, SOLVED])
+    if kept > 0:
+        for at in range(size):
+            step[at] *= numbers[kept - 1, SCALE]
     for i in range(kept):
-        add(step, numbers[i, 2] - dot(changes[i, 1], step) / numbers[i, 0], changes[i, 0])
+        along = dot(changes[i, GRADIENT], step) / numbers[i, CURVATURE]
+        add(step, numbers[i, SHARE] - along, changes[i, THETA])
     return kept
 
 

@@ -10,7 +10,7 @@ from itertools import chain, islice
 import numpy as np
 
 from sp_core import engines
-from sp_core.engines import Descent, Start
+from sp_core.engines import Descent, Run, Start
 from sp_core.growth.refit import Refit
 from sp_core.networks.weights import Architecture, Array, Weights
 from sp_core.neurons import resolve
@@ -38,9 +38,13 @@ class Fit:
     def of(cls, weights: Weights, residuals: list[Array], tables: list[Tiled]) -> Fit:
         return cls(weights, residuals, list(map(Tiled.mse, tables, residuals)))
 
+    @property
+    def train_error(self) -> float:
+        return self.errors[0]
+
     def or_earlier(self, earlier: Fit) -> Fit:
         """This fit or, if its training error rose, the earlier one with silent neurons added."""
-        if not self.errors[0] > earlier.errors[0]:
+        if not self.train_error > earlier.train_error:
             return self
         hidden = self.weights.hidden[len(earlier.weights.output) :]
         silent = Weights(hidden, np.zeros(hidden.shape[-1]), np.zeros(len(hidden)))
@@ -87,21 +91,22 @@ class Member:
         """The candidates for the neurons that it lacks of `width`, if any."""
         if not (added := width - len(self.fit.weights.output)):
             return []
-        target = self.train.tiled(self.fit.residuals[0] / (math.sqrt(self.fit.errors[0]) or 1))
+        target = self.train.tiled(self.fit.residuals[0] / (math.sqrt(self.fit.train_error) or 1))
         return [
             Start(self._random(added), self.train, target) for _ in range(self.settings.candidates)
         ]
 
-    def add_best(self, runs: list[tuple[float, Weights]]) -> None:
+    def add_best(self, runs: list[Run]) -> None:
         """Take the best of the trained `starts`."""
-        if not (finite := [run for run in runs if math.isfinite(run[0])]):
+        if not (finite := [run for run in runs if math.isfinite(run.objective)]):
             raise Diverged("the loss is not finite: lower learning_rate")
         before = self.fit
-        new = min(finite, key=lambda run: run[0])[1].times(math.sqrt(before.errors[0]))
+        best = min(finite, key=lambda run: run.objective)
+        new = best.weights.times(math.sqrt(before.train_error))
         if self.settings.refit == "none":
             self.fit = self._measured(before.weights + new, new, before)
         else:
-            weights = self.refit(before.weights + new, before.errors[0])
+            weights = self.refit(before.weights + new, before.train_error)
             self.fit = self._measured(weights, weights, self.unfitted)
         # A full refit goes on from its own weights, or it could never trade error for smoothness.
         if self.settings.refit != "all":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -29,10 +29,10 @@ NUMPY: dict[str, Callable[..., Any]] = {
 }
 
 
-def values(neuron: Neuron, sums: NDArray[Any], k: float) -> Any:
+def values(neuron: Neuron, sums: Iterable[NDArray[Any]], k: float) -> Any:
     """(sums, ...) -> (...)."""
     if neuron.formula is not None:
         return neuron.formula.run(NUMPY, [*sums, k])[0]
     import torch
 
-    return neuron(torch.from_numpy(sums).unbind(), k).numpy(force=True)
+    return neuron([torch.tensor(each) for each in sums], k).numpy(force=True)

@@ -58,6 +58,18 @@ class Neuron:
         each = (self.sums - self.scalars) * (inputs + 1) + self.scalars + 1
         return neurons * each + 1 + (inputs if skip else 0)
 
+    def describe(self) -> str:
+        """One line that says what each argument was taken for, and what will train the neuron."""
+        roles = ["a weighted sum"] * (self.sums - self.scalars)
+        if self.has_gate:
+            roles[0] = "a weighted sum (the gate)"
+        roles += [f"a learnt scalar that starts at {self.start:g}"] * self.scalars
+        if self.has_k:
+            roles.append("the setting k")
+        parts = [f"{name} is {role}" for name, role in zip(self._arguments, roles, strict=True)]
+        engine = "on torch autograd" if self.fused_formula is None else "in compiled code"
+        return f"{self.name}({', '.join(self._arguments)}): {', '.join(parts)}; it trains {engine}"
+
     def scalar_start(self, scalar: float | None) -> float:
         """Where the learnt scalars start, under this value of the setting `scalar`."""
         return self.start if scalar is None else scalar

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from dataclasses import Field, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Protocol
 
 from sp_core.neurons import Neuron
 
@@ -19,6 +19,17 @@ NEURON = {"help": 'A neuron\'s name, or "file.py:name" for your own.'}  # its fi
 
 class Refused(ValueError):
     """Settings that are valid, but that this model cannot take on these rows."""
+
+
+class AnySettings(Protocol):
+    """What the settings of every kind of network have."""
+
+    @property
+    def neuron(self) -> str | Neuron: ...
+    @property
+    def engine(self) -> str: ...
+    @property
+    def device(self) -> str: ...
 
 
 def setting(default: Any, text: str, **rules: Any) -> Any:

@@ -1,7 +1,10 @@
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 from sp_core import Problem, Settings, grow
+from sp_core.onnx import export
 
 OWN_NEURONS = """
 import torch
@@ -56,3 +59,13 @@ def own_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("neurons") / "mine.py"
     path.write_text(OWN_NEURONS)
     return path
+
+
+@pytest.fixture(scope="session")
+def in_onnx():
+    def predict(network, x):
+        model = export(network)
+        onnx.checker.check_model(model, full_check=True)
+        return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]
+
+    return predict

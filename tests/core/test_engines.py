@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from sp_core import NEURONS, Problem, Settings, grow
+from sp_core import NEURONS, Neuron, Problem, Settings, grow, ops
 from sp_core.engines import Descent, Start, autograd
 from sp_core.engines.autograd import TorchEngine
 from sp_core.engines.fused import FusedEngine
 from sp_core.growth import grow_together
 from sp_core.growth.curvature import Curvature, jacobian
-from sp_core.growth.lbfgs import Memory
-from sp_core.networks.weights import Architecture
+from sp_core.growth.lbfgs import History
+from sp_core.networks.weights import Architecture, Weights
 
 
 def setup(name, rows, inputs, neurons, skip=False, unit_gate=False):
@@ -109,6 +109,24 @@ def test_starts_that_share_a_call_end_as_they_would_alone_even_if_one_diverges(n
         np.testing.assert_allclose(np.r_[least, best.flat()], np.r_[alone, own.flat()], atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("sin", np.linspace(-300, 300, 5000)),
+        ("cos", np.linspace(-300, 300, 5000)),
+        ("log", np.r_[np.geomspace(1e-30, 1e30, 3000), np.linspace(0.5, 2, 1999), 0, -1]),
+    ],
+)
+def test_compiled_functions_are_good_to_single_precision(name, values):
+    neuron = Neuron(name, lambda s: getattr(ops, name)(s), lambda s: s)
+    engine = FusedEngine(Architecture(neuron, 1.0, skip=False, unit_gate=False), "cpu")
+    x = np.resize(np.r_[values, np.inf, np.nan], (20, 1, 256)).astype(np.float32)
+    identity = Weights(np.array([[[1.0, 0.0]]]), np.zeros(2), np.ones(1))
+    found, _ = engine.activations(identity, np.concatenate([x, np.ones_like(x)], axis=1))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found, getattr(np, name)(x.astype(float)), rtol=3e-7, atol=3e-7)
+
+
 def test_torch_sums_its_blocks_of_rows(monkeypatch):
     monkeypatch.setattr(autograd, "_CELLS", 1)
     *engines, weights, table = setup("sp", 700, 3, 2)
@@ -167,8 +185,8 @@ def test_lbfgs_matches_the_update_of_a_whole_matrix():
     root, guess = rng.normal(size=(30, 9)), rng.uniform(1, 2, 9)
     thetas = rng.normal(size=(5, 9))[[0, 1, 2, 2, 3, 4]]  # a repeated point teaches nothing
     gradients = thetas @ root.T @ root
-    memory = Memory(lambda gradient: guess * gradient, 5, 9)
-    *_, step = map(memory.step, thetas, gradients)
+    history = History(lambda gradient: guess * gradient, 5, 9)
+    *_, step = map(history.step, thetas, gradients)
     moves, turns = (np.diff(each, axis=0)[[0, 1, 3, 4]] for each in (thetas, gradients))
     inverse = np.diag(guess) * (moves[-1] @ turns[-1]) / (turns[-1] ** 2 @ guess)
     for move, turn in zip(moves, turns, strict=True):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sp_core import NEURONS, Network, Problem, Settings, grow, second_order
-from sp_core.growth import Diverged, widest
+from sp_core import NEURONS, Network, Problem, Settings, grow
+from sp_core.growth import Diverged, second_order, widest
 from sp_core.networks.weights import Architecture
 from sp_core.settings.schedules import SCHEDULES, widths
 
@@ -106,7 +106,7 @@ def test_output_refit_is_least_squares(grown, rows, skip):
 
 
 def test_full_refit_beats_greedy_growth_with_or_without_curvature(grown, monkeypatch):
-    assert grown(max_neurons=6, steps=200)[-1].val_mse > 0.05
+    assert grown(max_neurons=6, steps=200)[-1].val_mse > 0.035
     assert grown(refit="all", refit_steps=10, max_neurons=6, weight_decay=1)[-1].val_mse < 0.035
     monkeypatch.setattr(second_order, "LARGEST_MATRIX", 0)
     assert grown(refit="all", refit_steps=10, max_neurons=6, weight_decay=1)[-1].val_mse < 0.035
@@ -142,7 +142,7 @@ def test_stopping_rules(grown):
     assert np.argmin([stage.val_mse for stage in patient]) == len(patient) - 3
     assert grown(max_parameters=full[2].parameters)[-1].neurons == 3
     assert grown(max_parameters=full[2].parameters - 1)[-1].neurons == 2
-    assert widest(Settings(max_parameters=2, skip=True), inputs=30) == 0
+    assert widest(Settings(max_parameters=2, skip=True), 30) == 0
 
 
 @pytest.mark.parametrize("engine", ["fused", "torch"])

@@ -4,19 +4,11 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 import safetensors.numpy
 
 from sp_core import NEURONS, Network
 from sp_core.onnx import export
-
-
-def in_onnx(network, x):
-    model = export(network)
-    onnx.checker.check_model(model, full_check=True)
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {"x": x})[0]
 
 
 def stored(header, **arrays):
@@ -27,7 +19,7 @@ def stored(header, **arrays):
 
 
 @pytest.mark.parametrize("name", [*NEURONS, "pl", "wave", "in_torch", "underived"])
-def test_bytes_pickle_and_onnx_predict_the_same(grown, rows, own_file, name):
+def test_bytes_pickle_and_onnx_predict_the_same(grown, rows, own_file, in_onnx, name):
     neuron = name if name in NEURONS else "sp" if name == "pl" else f"{own_file}:{name}"
     network, x = grown(neuron=neuron, skip=True, whiten=True, steps=10)[-1].network, rows[0]
     network = network.to_pl() if name == "pl" else network

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sp_core import NEURONS, Network, Neuron, check_neuron
@@ -41,10 +41,17 @@ DEFINITIONS = {
     "glu": lambda h, s, k: logistic(k * h) * s,
     "swiglu": lambda h, s, k: h * logistic(k * h) * s,
     "tanh": lambda s, k: np.tanh(s),
+    "gelu": lambda s, k: s * (1 + np.tanh(np.sqrt(2 / np.pi) * (s + 0.044715 * s**3))) / 2,
+    "mish": lambda s, k: s * np.tanh(np.logaddexp(0, s)),
+    "elu": lambda s, k: np.where(s > 0, s, np.expm1(s)),
+    "softplus": lambda s, k: np.logaddexp(0, s),
+    "sine": lambda s, k: np.sin(s),
+    "snake": lambda s, a, k: s + np.sin(a * s) ** 2 / a,
 }
 
 
-@pytest.mark.parametrize("name", DEFINITIONS)
+@pytest.mark.parametrize("name", NEURONS)
+@settings(max_examples=20, derandomize=True, deadline=None)
 @given(seeds, st.floats(0.1, 1e4))
 def test_networks_follow_the_textbook_definitions(name, seed, k):
     network, x = random_network(name, seed, k)
@@ -75,6 +82,38 @@ def test_k_and_the_length_of_the_gate_are_interchangeable(seed, k):
     longer = replace(network.weights, hidden=network.weights.hidden * np.array([[k], [1], [1]]))
     same = replace(network, k=1, weights=longer)
     np.testing.assert_allclose(same.predict(x), network.predict(x), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "scalar", "start"),
+    [("prelu", None, 0.25), ("snake", None, 1), ("snake", 7, 7), ("snake", 0, 0)],
+)
+def test_a_learnt_scalar_starts_where_it_is_told(grown, name, scalar, start):
+    network = grown(neuron=name, scalar=scalar, learning_rate=1e-9)[-1].network
+    np.testing.assert_allclose(network.weights.hidden[:, 1, -1], start, atol=1e-6)
+
+
+@pytest.mark.parametrize(("engine", "refit"), [("fused", "all"), ("torch", "none")])
+def test_a_learnt_scalar_is_not_decayed(grown, engine, refit):
+    idle = Neuron(
+        "idle", lambda s, a: tanh(s) + 0 * a, lambda s, a: (1 - tanh(s) ** 2, 0 * a), scalars=1
+    )
+    stages = grown(
+        neuron=idle, scalar=3, weight_decay=50, engine=engine, refit=refit, max_neurons=2
+    )
+    np.testing.assert_allclose(stages[-1].network.weights.hidden[:, 1, -1], 3)
+
+
+def test_a_description_says_what_each_argument_was_taken_for():
+    plain = from_source("def snake(x, a): return x + a", "snake")
+    assert plain.describe() == (
+        "snake(x, a): x is a weighted sum, a is a weighted sum; it trains on torch autograd"
+    )
+    assert "frequency is a learnt scalar that starts at 1;" in NEURONS["snake"].describe()
+    assert NEURONS["glu"].describe() == (
+        "glu(h, s, k): h is a weighted sum (the gate), s is a weighted sum, k is the setting k; "
+        "it trains in compiled code"
+    )
 
 
 def test_a_tie_takes_the_plus_side():
