@@ -1,4 +1,4 @@
-"""Networks of SP, ReLU and other neurons, grown a stage at a time.
+"""Networks of SP, ReLU and other neurons: grown a stage at a time, or deep.
 
 Names are imported on first use, since torch, Numba and scikit-learn are slow to load.
 """
@@ -7,17 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sp_core.deep import DeepProblem as DeepProblem
     from sp_core.estimators.grown import GrownRegressor as GrownRegressor
     from sp_core.growth import grow as grow
+    from sp_core.networks.deep import DeepNetwork as DeepNetwork
     from sp_core.networks.grown import Network as Network
     from sp_core.neurons import NEURONS as NEURONS
     from sp_core.neurons import Neuron as Neuron
     from sp_core.neurons.checks import check_neuron as check_neuron
     from sp_core.neurons.layer import SPLayer as SPLayer
     from sp_core.rows.problem import Problem as Problem
+    from sp_core.settings.deep import DeepSettings as DeepSettings
     from sp_core.settings.grown import Settings as Settings
 
 _HOMES = {
+    "DeepNetwork": "networks.deep",
+    "DeepProblem": "deep",
+    "DeepSettings": "settings.deep",
     "GrownRegressor": "estimators.grown",
     "NEURONS": "neurons",
     "Network": "networks.grown",

@@ -1,0 +1,57 @@
+"""An engine does the arithmetic on rows. Training is written once, above it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Protocol
+
+import numpy as np
+
+from sp_core.deep.problem import Table
+from sp_core.networks.deep_shape import Shape
+from sp_core.networks.weights import Array
+from sp_core.settings.deep import DeepSettings
+
+BETAS, EPSILON = (0.9, 0.95), 1e-8  # AdamW's
+
+
+class Engine(Protocol):
+    """Holds the members' weights and AdamW's state, in float32.
+
+    A row's loss is its weight times its squared error, or times its log loss.
+    """
+
+    def __init__(self, shape: Shape, weights: Array, settings: DeepSettings) -> None:
+        """Start from (members, size) weights."""
+
+    def descend(self, table: Table, places: Array, rates: Array) -> Array:
+        """Step on the mean loss of each batch in (members, steps, batch), at (steps,) rates.
+
+        Returns the (members,) sums of the losses of the rows met.
+        """
+
+    def loss(self, member: int, table: Table, places: Array) -> float:
+        """The sum of one member's losses on the rows at (rows,) places."""
+
+    def weights(self) -> Array:
+        """(members, size), which the next step may change."""
+
+
+def decays(shape: Shape, weight_decay: float) -> Array:
+    """(size,) float32. Biases, learnt scalars and the embedding are not decayed."""
+    decay = np.zeros(shape.size, np.float32)
+    for layer in shape.dense:
+        decay[layer.weight.start : layer.weight.stop] = weight_decay
+    return decay
+
+
+def start(shape: Shape, weights: Array, settings: DeepSettings) -> Engine:
+    """The engine that the settings ask for, or that suits the work of a step."""
+    device = "cpu" if settings.device == "auto" else settings.device
+    if settings.engine != "torch" and device == "cpu" and shape.neuron.fused_formula is not None:
+        from sp_core.deep.fused import FusedEngine
+
+        return FusedEngine(shape, weights, settings)
+    from sp_core.deep.autograd import TorchEngine
+
+    return TorchEngine(shape, weights, replace(settings, device=device))
