@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sp_core.neurons import NEURONS as NEURONS
     from sp_core.neurons import Neuron as Neuron
     from sp_core.neurons.checks import check_neuron as check_neuron
+    from sp_core.neurons.layer import NeuronLayer as NeuronLayer
     from sp_core.neurons.layer import SPLayer as SPLayer
     from sp_core.rows.problem import Problem as Problem
     from sp_core.settings.deep import DeepSettings as DeepSettings
@@ -28,6 +29,7 @@ _HOMES = {
     "NEURONS": "neurons",
     "Network": "networks.grown",
     "Neuron": "neurons",
+    "NeuronLayer": "neurons.layer",
     "Problem": "rows.problem",
     "SPLayer": "neurons.layer",
     "Settings": "settings.grown",

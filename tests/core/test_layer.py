@@ -1,8 +1,11 @@
+import copy
+import pickle
+
 import pytest
 import torch
 from torch.func import functional_call
 
-from sp_core import SPLayer
+from sp_core import NEURONS, NeuronLayer, SPLayer
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +71,33 @@ def test_it_runs_on_another_device():
 def test_a_bad_k_is_refused():
     with pytest.raises(ValueError, match="k must be"):
         SPLayer(3, 2, k=0)
+
+
+def test_sp_keeps_its_state_dict_and_is_a_neuron_layer():
+    layer, general, x = SPLayer(3, 2), NeuronLayer("sp", 3, 2), torch.randn(5, 3)
+    shapes = {name: tuple(tensor.shape) for name, tensor in layer.state_dict().items()}
+    assert shapes == {"weight": (3, 2, 3), "bias": (3, 2), "k": ()}
+    general.load_state_dict(layer.state_dict())
+    assert torch.equal(general(x), layer(x))
+
+
+@pytest.mark.parametrize("name", NEURONS)
+def test_any_neuron_makes_a_layer_that_can_be_trained_and_pickled(name):
+    layer, x = NeuronLayer(name, 3, 4, k=2), torch.randn(2, 50, 3)
+    layer(x).square().sum().backward()
+    assert all(parameter.grad.any() for parameter in layer.parameters())
+    one_layer = NEURONS[name].parameters(3, 4) - 5  # less the output's weights and bias
+    assert sum(parameter.numel() for parameter in layer.parameters()) == one_layer
+    for other in (pickle.loads(pickle.dumps(layer)), copy.deepcopy(layer)):
+        assert torch.equal(other(x), layer(x))
+
+
+def test_a_learnt_scalar_starts_where_it_is_told():
+    layer, x = NeuronLayer("prelu", 3, 4, scalar=0.5), torch.randn(5, 3)
+    sums = x @ layer.weight[0].T + layer.bias[0]
+    torch.testing.assert_close(layer(x), torch.nn.functional.leaky_relu(sums, 0.5))
+
+
+def test_a_neuron_that_only_torch_can_run(own_file):
+    layer, x = NeuronLayer(f"{own_file}:torch_only", 3, 4, bias=False), torch.randn(5, 3)
+    torch.testing.assert_close(layer(x), torch.nn.functional.gelu(x @ layer.weight[0].T))
