@@ -1,90 +1,120 @@
-"""How often a winner is named where there is none, and where there is one.
+"""How often an interval holds the truth, and how often a winner is named where there is none.
 
-The many studies of a simulation lie side by side in one pool, so that they are measured in one go.
+`pytest tests/comparison/test_calibration.py -s` prints the rates that docs/comparison.md gives.
 """
 
-from dataclasses import astuple, replace
+from dataclasses import astuple
+from functools import cache
 
 import numpy as np
-import polars as pl
 import pytest
-from scipy import stats
 
-from spgrow.comparison.inference import Gaps
-from spgrow.comparison.pairs import conclude, gaps
-from spgrow.comparison.pool import pools
+from spgrow.comparison.inference import ALPHA, Gaps, infer
 
-PAIR = ("relu", "twin")
+STUDIES = 1000
 
 
-@pytest.fixture(scope="module")
-def winners(simulate):
-    """From log errors (studies, datasets, splits, 2, seeds) to each study's winner."""
-    variants = {"twin": {"neuron": "relu"}}
-    template = pools([simulate(models=PAIR, variants=variants)])[0]
-
-    def frame(array, columns, value):
-        at = dict(zip(columns, np.indices(array.shape).reshape(array.ndim, -1), strict=True))
-        return pl.DataFrame(at | {value: np.exp(array).ravel()}).with_columns(
-            pl.col("dataset").cast(pl.String).str.zfill(6),
-            pl.col("model").replace_strict(range(2), PAIR),
-        )
-
-    def decide(errors, share=0.25, trials=None):
-        pool = template if trials is None else replace(template, goal="fit")
-        runs = errors.reshape(-1, *errors.shape[2:])
-        scores = frame(runs, ["dataset", "split", "model", "seed"], pool.error)
-        datasets = scores.select(pl.col("dataset").unique(), test_share=share)
-        pool = replace(pool, scores=scores, datasets=datasets)
-        if trials is not None:
-            trials = frame(trials, ["dataset", "model", "trial"], "value")
-            pool = replace(pool, trials=trials.with_columns(state=pl.lit("complete")))
-        measured = np.reshape(astuple(gaps(pool, PAIR, "neurons")[1]), (3, *errors.shape[:2]))
-        studies = (Gaps(*study) for study in measured.swapaxes(0, 1))
-        return [conclude({PAIR: study}, "neurons", pool.error)[0].better for study in studies]
-
-    return decide
+def even(rng, shape):
+    return rng.normal(0, 0.1, shape)
 
 
-def overlapping(studies, datasets, splits, gap=0.0):
-    """Splits that hold out a fifth of the rows have gaps that correlate by a fifth."""
-    normal = np.random.default_rng(0).normal
-    difficulty = normal(0, 0.5, (studies, datasets, splits, 1, 1))
-    shared = normal(0, 0.1 * np.sqrt(0.2), (studies, datasets, 1, 2, 1))
-    own = normal(0, 0.1 * np.sqrt(0.8), (studies, datasets, splits, 2, 1))
-    seeds = normal(0, 0.03, (studies, datasets, splits, 2, 3))
-    return difficulty + shared + own + seeds - np.array([[0], [gap]])
+def alike(rng, shape):
+    """Only the splits' noise tells the datasets apart."""
+    return np.zeros(shape)
 
 
-def too_often(found):
-    """Whether winners are named in more than 5% of the studies, beyond sampling error."""
-    return stats.binomtest(sum(map(bool, found)), len(found), 0.05, "greater").pvalue < 0.01
+def skewed(rng, shape):
+    """Mostly small gains, and a few large ones."""
+    return -0.1 * rng.lognormal(0, 1, shape)
 
 
-@pytest.mark.parametrize(("datasets", "splits"), [(1, 5), (1, 20), (2, 5), (8, 3), (30, 3)])
-def test_one_neuron_under_two_labels_rarely_wins(winners, datasets, splits):
-    assert not too_often(winners(overlapping(500, datasets, splits)))
+def outlying(rng, shape):
+    """The first dataset has a twentyfold gain."""
+    gaps = even(rng, shape)
+    gaps[:, 0] = -3
+    return gaps
 
 
-def test_it_would_win_too_often_if_the_overlap_were_ignored(winners):
-    assert too_often(winners(overlapping(200, 1, 20), share=0.0))
+@cache
+def typical(truth):
+    """The Hodges-Lehmann centre of the datasets that `truth` draws from."""
+    return np.median(truth(np.random.default_rng(0), (400_000, 3))[:, 1:].mean(axis=1))
+
+
+def measured(rng, gaps, splits=5, correlation=0.2, share=0.25):
+    """The `Gaps` of studies whose true gaps are (studies, datasets).
+
+    Splits that hold out a fifth of the rows are assumed to correlate by a fifth.
+    """
+    rows = gaps.size
+    difficulty = rng.normal(0, 0.5, (rows, splits))
+    shared = rng.normal(0, 0.1 * np.sqrt(correlation), (2, rows, 1))
+    own = rng.normal(0, 0.1 * np.sqrt(1 - correlation), (2, rows, splits))
+    first, second = np.exp(difficulty + shared + own)
+    first *= np.exp(gaps.reshape(rows, 1))
+    every = Gaps.between(first, second, np.full(rows, share), np.zeros(rows))
+    return [Gaps(*study) for study in np.reshape(astuple(every), (3, *gaps.shape)).swapaxes(0, 1)]
+
+
+def winners(studies, alpha=ALPHA):
+    """1 where the first model is named, -1 where the second is, else 0."""
+    found = [infer(study, alpha) for study in studies]
+    return np.array([int(each.high < 0) - int(each.low > 0) for each in found])
+
+
+def false_winners(truth, datasets, planned=1, studies=STUDIES, **splitting):
+    """The share of studies with a winner, where the typical gap is 0.
+
+    An interval moves with the gaps, so this is also the share that misses any other typical gap.
+    """
+    rng = np.random.default_rng(0)
+    gaps = truth(rng, (studies * planned, datasets)) - typical(truth)
+    named = winners(measured(rng, gaps, **splitting), ALPHA / planned)
+    rate = named.reshape(studies, planned).any(axis=1).mean()
+    print(f"\n{truth.__name__}, {datasets} datasets, {planned} planned, {splitting}: {rate:.1%}")
+    return rate
+
+
+@pytest.mark.parametrize("datasets", [6, 8, 14, 30])
+@pytest.mark.parametrize(
+    ("truth", "correlation"), [(skewed, 0.2), (outlying, 0.2), (alike, 0.0), (alike, 0.7)]
+)
+def test_a_suites_interval_covers_94_percent(truth, correlation, datasets):
+    assert false_winners(truth, datasets, correlation=correlation) <= 0.06
+
+
+@pytest.mark.parametrize(("datasets", "planned"), [(6, 4), (8, 8), (14, 4)])
+def test_the_planned_comparisons_hold_together(datasets, planned):
+    assert false_winners(skewed, datasets, planned, studies=400) <= 0.06
 
 
 @pytest.mark.parametrize(
-    ("datasets", "splits", "gap"), [(1, 10, 0.3), (2, 10, 0.35), (8, 3, 0.15), (30, 3, 0.07)]
+    ("datasets", "splits", "correlation"),
+    [(1, 5, 0.2), (1, 20, 0.2), (1, 5, 0.0), (2, 5, 0.5), (4, 5, 0.5), (5, 3, 0.5)],
 )
-def test_a_planted_gap_is_found(winners, datasets, splits, gap):
-    found = winners(overlapping(100, datasets, splits, gap))
-    assert found.count("twin") >= 85
-    assert "relu" not in found
+def test_a_few_datasets_rarely_get_a_false_winner(datasets, splits, correlation):
+    assert false_winners(alike, datasets, splits=splits, correlation=correlation) <= 0.06
 
 
-def test_the_luck_of_a_single_search_is_not_taken_for_a_better_fit(winners):
-    """All seeds retrain one winning trial, so they agree even when that trial was only lucky."""
-    rng = np.random.default_rng(0)
-    quality = rng.exponential(0.8, (500, 2, 20))
-    trials = quality + rng.normal(0, 0.02, quality.shape)
-    chosen = np.take_along_axis(quality, trials.argmin(axis=2)[..., None], axis=2)
-    errors = (chosen + rng.normal(0, 0.02, (500, 2, 10)))[:, None, None]
-    assert not too_often(winners(errors, trials=trials))
-    assert too_often(winners(errors, trials=0 * trials))
+def test_one_dataset_would_get_one_too_often_if_the_overlap_were_ignored():
+    assert false_winners(alike, 1, studies=200, splits=20, share=0.0) > 0.2
+
+
+@pytest.mark.parametrize("datasets", [2, 3, 4, 5])
+def test_a_few_unlike_datasets_get_an_interval_for_their_own_typical_gap(datasets):
+    """The hardest case: as few of them as can be lie at the typical gap, and the rest far off."""
+    truth = np.array([0.0] * (datasets // 2 + 1) + [-1.0] * ((datasets - 1) // 2))
+    centre = infer(Gaps(truth, truth * 0, truth * 0 + 1), ALPHA).typical
+    studies = measured(np.random.default_rng(0), np.tile(truth - centre, (400, 1)))
+    assert np.mean(winners(studies) != 0) <= 0.06
+
+
+@pytest.mark.parametrize(
+    ("datasets", "splits", "gap"),
+    [(1, 10, 0.35), (2, 10, 0.35), (4, 5, 0.3), (8, 3, 0.17), (30, 3, 0.07)],
+)
+def test_a_planted_gap_is_found(datasets, splits, gap):
+    named = winners(measured(np.random.default_rng(0), np.full((200, datasets), -gap), splits))
+    print(f"\n{datasets} datasets, {splits} splits, a gap of {gap}: {np.mean(named == 1):.1%}")
+    assert np.mean(named == 1) >= 0.8
+    assert -1 not in named
