@@ -1,14 +1,11 @@
-"""Where a table starts below its titles, and where it ends above its totals and footnotes."""
+"""Where a table starts below its titles, and what its columns are called."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-import polars as pl
-
-from spgrow.data.tables.table import MISSING, Request, Table, name_key
+from spgrow.data.tables.table import MISSING, Request, name_key
 from spgrow.errors import InputError
 
 HEAD = 200  # rows that are looked at to find the layout
@@ -16,16 +13,14 @@ HEAD = 200  # rows that are looked at to find the layout
 Row = list[str]
 
 _NUMBER = re.compile(r"\W{0,2}\d[\d\s.,:/'-]*(e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
-_TOTAL = re.compile(
-    r"((grand )?totals?|totale|sum|summe|gesamt|итого|всего|всього|разом):?", re.IGNORECASE
-)
+_SEVERAL_NUMBERS = re.compile(r"[\d.e+ -]*\d(  +|\.\d+ )-?\d[\d.e+ -]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Header:
     names: Row
     body: int  # the index of the first row below it
-    evidence: tuple[int, bool, int]  # higher where the cells were more likely parted rightly
+    evidence: tuple[int, bool, int, bool]  # higher where the cells were more likely parted rightly
     notes: tuple[str, ...] = ()
 
 
@@ -49,11 +44,17 @@ def find_header(head: Sequence[Row], request: Request) -> Header:
     first = next((i for i in filled if fits(i) and 2 * rank(i)[2] > reach), filled[0])
     # Lower down, a row with numbers that has the name in it is data, or a title.
     candidates = [i for i in filled if (i == first or not _has_numbers(head[i])) and named(i)]
+    tabular = width > 1 and agreeing >= 0.6 * len(lower)
+    parted = not any(map(_SEVERAL_NUMBERS.fullmatch, lower[0]))
     index: int | None
     if (given := request.spelling.header_row) is not None:
         if given > len(head):
             raise InputError(f"header_row is {given}, past the first {len(head)} rows.")
         index = given - 1 if given else None
+    elif end := _below_levels(head, first, width):
+        names = head[end][:1] + joined_levels([row[1:] for row in head[first:end]], request)
+        found = len(wanted.intersection(map(name_key, names)))
+        return Header(names, end + 1, (found, tabular, found, parted))
     elif candidates:
         best = max(candidates, key=rank)
         data = next((i for i in filled if i > best and _has_numbers(head[i])), best + 1)
@@ -62,13 +63,12 @@ def find_header(head: Sequence[Row], request: Request) -> Header:
         numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in head[first])
         index = None if 2 * numbers >= reach else first
 
-    tabular = width > 1 and agreeing >= 0.6 * len(lower)
     if index is None:
-        return Header([f"column_{i + 1}" for i in range(width)], first, (0, tabular, 0))
+        return Header([f"column_{i + 1}" for i in range(width)], first, (0, tabular, 0, parted))
     names = head[index]
     if extent(names) == reach:  # the two may differ in a separator at the line's end
         names = (names + [""] * width)[: max(width, reach)]
-    evidence = named(index) * fits(index), tabular, named(index)
+    evidence = named(index) * fits(index), tabular, named(index), parted
     if index + 2 < len(head) and _is_units(head[index + 1], head[index + 2]):
         return Header(names, index + 2, evidence, (f"row {index + 2} left out: it gives units",))
     return Header(names, index + 1, evidence)
@@ -84,37 +84,12 @@ def column_names(label: str, header: Sequence[str]) -> list[str]:
     return names
 
 
-def trimmed(table: Table) -> Table:
-    """Without empty rows and columns, comments, and the totals and notes at the foot."""
-    frame = table.frame
-    is_filled = frame.select(
-        pl.nth(i).str.contains(r"\S") if dtype == pl.String else pl.nth(i).is_not_null()
-        for i, dtype in enumerate(frame.dtypes)
-    ).fill_null(False)
-    columns = [c for c in frame.columns if is_filled[c].any() or not c.startswith("Unnamed: ")]
-    table = replace(table, frame=frame.select(pl.Series(frame[column]) for column in columns))
-    counts = is_filled.sum_horizontal().to_numpy()
-    if not counts.any():
-        return table.keep(counts > 0)
-    if len(columns) == 1:  # here an empty row is a missing value, unless it is at the end
-        return table.keep(np.maximum.accumulate(counts[::-1])[::-1] > 0)
-
-    wanted, notes = counts > 0, list(table.notes)
-    if (first := table.frame[:, 0]).dtype == pl.String:
-        comments = (counts == 1) & first.str.starts_with("# ").fill_null(False).to_numpy()
-        wanted &= ~comments
-        if (at := table.rows[comments]).size:
-            notes.append(f"rows left out as remarks, the first being row {at[0]}: {at.size:,}")
-    for i in np.flatnonzero(wanted)[: -HEAD - 1 : -1]:
-        label = next(
-            str(cell).strip() for cell in frame.row(i) if str(cell or "").strip() or cell == 0
-        )
-        is_note = counts[i] == 1 and re.search(r"[^\W\d]{2}.*\s", label)
-        if not is_note and not _is_total(label, table):
-            break
-        wanted[i] = False
-        notes.append(f"row {table.rows[i]} left out as a footer: {label[:40]!r}")
-    return replace(table.keep(wanted), notes=tuple(notes))
+def joined_levels(levels: Sequence[Sequence[str]], request: Request) -> Row:
+    """Of a header in several rows, one row that tells the columns apart; or else all, joined."""
+    joined = [" ".join(parts).strip() for parts in zip(*levels, strict=True)]
+    distinct = [list(level) for level in levels if all(level) and len(set(level)) == len(level)]
+    wanted = set(map(name_key, request.expected))
+    return max([*distinct, joined], key=lambda row: len(wanted.intersection(map(name_key, row))))
 
 
 def extent(row: Row) -> int:
@@ -122,10 +97,15 @@ def extent(row: Row) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
 
-def _is_total(label: str, table: Table) -> bool:
-    """Where "Total" labels several rows, it is a category like any other."""
-    texts = (cells for cells in table.frame if cells.dtype == pl.String)
-    return bool(_TOTAL.fullmatch(label)) and sum((c == label).sum() for c in texts) <= 1
+def _below_levels(head: Sequence[Row], first: int, width: int) -> int | None:
+    """Under a header of several levels, pandas writes a row with the first column's name alone."""
+    for i, row in enumerate(head[first : first + 5], first):
+        if len(row) != width or _has_numbers(row[:1]):
+            break
+        if not all(row[1:]):
+            is_below_words = i > first + 1 and not all(map(_has_numbers, head[first + 1 : i]))
+            return i if extent(row) == 1 and is_below_words else None
+    return None
 
 
 def _is_units(row: Row, below: Row) -> bool:

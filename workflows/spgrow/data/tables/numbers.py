@@ -1,8 +1,7 @@
 """Numbers as people write them. A column has one decimal mark, and a doubt is never guessed at."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from typing import Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -11,35 +10,29 @@ from spgrow.data.dataset import Floats
 from spgrow.data.limits import MAX_MAGNITUDE
 from spgrow.data.tables.table import Table
 
-_OTHER = {".": ",", ",": "."}
+Mark = Literal[".", ","]
+
+_OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 _UNIT = r"[%\p{Sc}]"
 _SAMPLE = 1000
+_marks: WeakKeyDictionary[Table, set[Mark]] = WeakKeyDictionary()
 
 
-def _pattern(decimal: str) -> str:
+def _pattern(decimal: Mark) -> str:
     mark = f"[{_OTHER[decimal]} ]"
     grouped = rf"[1-9]\d{{0,2}}({mark}\d{{3}})+|[1-9]\d?({mark}\d\d)+{mark}\d{{3}}"  # or in lakhs
     return rf"^[+-]?((\d+|{grouped})([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
 
 
-_WRITTEN_WITH = {decimal: _pattern(decimal) for decimal in _OTHER}
-
-
-def plain_type(cells: Sequence[str], decimal: str) -> type[pl.DataType]:
-    """The type to read a column as, from its first cells: text, unless they leave no doubt."""
-    if cells and all(re.fullmatch(r"-?(0|[1-9]\d{0,14})", cell) for cell in cells):
-        return pl.Int64
-    plain = re.compile(rf"[+-]?\d*[{decimal}]?\d+([eE][+-]?\d+)?")
-    either_way = all(re.match(_WRITTEN_WITH[_OTHER[decimal]], cell) for cell in cells)
-    return pl.Float64 if all(map(plain.fullmatch, cells)) and not either_way else pl.String
+_WRITTEN_WITH = {decimal: _pattern(decimal).replace(r"\d", "[0-9]") for decimal in _OTHER}
 
 
 def is_numeric(table: Table, column: str) -> bool:
     """Whether a column is meant as numbers, so that a word in it is a fault, not a category."""
     cells = table.frame[column]
-    if cells.dtype.is_numeric():
-        return True
-    if cells.dtype == pl.String and _commonest_mark(cells):
+    if cells.dtype.is_numeric() or cells.dtype == pl.Enum:
+        return cells.dtype.is_numeric()
+    if cells.dtype == pl.String and _mostly_numbers(_sample(cells)):
         return True
     counts = table.text(column).drop_nulls().alias("cell").value_counts()
     point, comma = _readable(_bare(counts["cell"]))
@@ -61,59 +54,48 @@ def read_numbers(table: Table, column: str, advice: str = "") -> Floats:
     return values
 
 
-def _commonest_mark(cells: pl.Series) -> str | None:
-    """The decimal mark by which most of a sample, spread over the column, are numbers."""
-    sample = cells.gather_every(len(cells) // _SAMPLE + 1)
-    counts = dict(zip(".,", (readable.sum() for readable in _readable(sample)), strict=True))
-    mark = max(counts, key=counts.__getitem__)
-    return mark if counts[mark] > len(sample) / 2 else None
-
-
-def _parse_plain(table: Table, column: str) -> pl.Series | None:
-    """The quick way, for a column of nothing but ungrouped numbers and missing values."""
-    cells = table.frame[column]
-    if cells.dtype != pl.String:
-        return None
-    mark = table.spelling.decimal or _commonest_mark(cells) or "."
-    has = {either: cells.str.contains(either, literal=True).any() for either in ".,"}
-    if has[_OTHER[mark]]:
-        return None
-    point, comma = _readable(cells.head(_SAMPLE))
-    if has[mark] and not table.spelling.decimal and (point == comma).all():
-        return None
-    plain = cells.str.replace(",", ".", literal=True) if has[","] else cells
-    numbers = plain.cast(pl.Float64, strict=False)
-    failed = replace(table, frame=cells.to_frame()).keep(numbers.is_null().to_numpy())
-    return numbers if failed.text(column).is_null().all() else None
+def decimal_mark(table: Table) -> Mark | None:
+    """The mark that the key `decimal`, or the columns between them, leave no doubt of."""
+    marks = _marks_in(table)
+    return table.spelling.decimal or (next(iter(marks)) if len(marks) == 1 else None)
 
 
 def _parse(table: Table, column: str, advice: str) -> pl.Series:
-    if (plain := _parse_plain(table, column)) is not None:
-        return plain
-    written = table.text(column)
+    """Polars casts the cells. Those that it cannot are checked, tidied and cast again."""
+    cells = table.frame[column]
+    if cells.dtype != pl.String or table.spelling.missing:
+        cells = table.text(column)
+    decimal = table.spelling.decimal or _decimal(table, column, cells)
+    numbers = _cast(cells, decimal)
+    failed = numbers.is_null() & cells.is_not_null()
+    if not failed.any():
+        return numbers
+
+    rest = table.only(column).keep(failed.to_numpy())
+    written = rest.text(column)
     text = _bare(written)
     point, comma = _readable(text)
-    table.refuse(
-        column,
-        ~(point | comma),
-        f"is not a number. Correct it, or list it under missing{advice}.",
-    )
-    decimal = table.spelling.decimal or _decimal(table, column, text, point, comma)
-    table.refuse(
-        column,
-        ~(point if decimal == "." else comma),
-        f"is not a number with the column's decimal mark, {decimal!r}.",
-    )
-    units = written.str.extract(f"({_UNIT})")
-    unit = "".join(units.drop_nulls().head(1))
-    text = text.str.replace_all(f"[{_OTHER[decimal]} ]", "").str.replace(",", ".")
-    numbers = text.cast(pl.Float64, strict=False)
-    if unit:
-        mixed = (units.fill_null("" if unit == "%" else unit) != unit) & (numbers != 0)
-        table.refuse(column, mixed, f"is not in {unit}, as others in the column are.")
+    problem = f"is not a number. Correct it, or list it under missing{advice}."
+    rest.refuse(column, ~(point | comma), problem)
+    problem = f"is not a number with the column's decimal mark, {decimal!r}."
+    rest.refuse(column, ~(point if decimal == "." else comma), problem)
+    text = text.str.replace_all(f"[{_OTHER[decimal]} ]", "")
+    tidied = _cast(text, decimal)
+    unit = "".join(written.str.extract(f"({_UNIT})").drop_nulls().head(1))
     if unit == "%":  # by the exponent, so that 7.3% is the very same float as 0.073
-        return (text + "e-2").cast(pl.Float64, strict=False).fill_null(numbers / 100)
+        tidied = _cast(text + "e-2", decimal).fill_null(tidied / 100)
+    numbers.scatter(failed.arg_true(), tidied)
+    if unit:
+        units = cells.str.extract(f"({_UNIT})").fill_null("" if unit == "%" else unit)
+        mixed = (units != unit) & (numbers.fill_nan(0) != 0)
+        table.refuse(column, mixed, f"is not in {unit}, as others in the column are.")
     return numbers
+
+
+def _cast(text: pl.Series, decimal: Mark) -> pl.Series:
+    if decimal == ",":  # a point parts thousands here, so a cell with one must fail
+        text = text.str.replace(".", "!", literal=True).str.replace(",", ".", literal=True)
+    return text.cast(pl.Float64, strict=False)
 
 
 def _bare(text: pl.Series) -> pl.Series:
@@ -129,36 +111,50 @@ def _bare(text: pl.Series) -> pl.Series:
 
 def _readable(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Whether each cell is a number with a decimal point, and whether with a decimal comma."""
-    point, comma = (text.str.contains(_WRITTEN_WITH[mark].replace(r"\d", "[0-9]")) for mark in ".,")
-    return point, comma
+    return text.str.contains(_WRITTEN_WITH["."]), text.str.contains(_WRITTEN_WITH[","])
 
 
-def _decimal(table: Table, column: str, text: pl.Series, point: pl.Series, comma: pl.Series) -> str:
-    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
-    if points or commas or not text.str.contains("[.,]").any():
-        return "." if points >= commas else ","
-    marks = _marks_elsewhere(table)
-    if len(marks) == 1 and table.separator:  # one program wrote it all, unlike a workbook's cells
-        return marks.pop()
-    # 1.234 is plain enough, except where semicolons or other columns hint at decimal commas.
-    doubtful = "[.,]" if "," in marks or table.separator == ";" else ","
-    table.refuse(
-        column,
-        text.str.contains(doubtful),
-        'is ambiguous: the mark may part thousands or decimals. Set decimal to "." or ",".',
+def _decimal(table: Table, column: str, cells: pl.Series) -> Mark:
+    marked = cells.filter(cells.str.contains_any([".", ","]))
+    if mark := _own_mark(_sample(marked)) or _own_mark(marked):
+        return mark
+    doubtful = _readable(_bare(marked))[0]
+    if not doubtful.any():
+        return "."
+    # One program wrote all of a text file, but anyone may have typed a workbook's cells.
+    if table.separator and (mark := decimal_mark(table)):
+        return mark
+    if table.usual.decimal and table.usual.decimal != table.separator:
+        return table.usual.decimal
+    # 1.234 is plain enough, except where something hints at decimal commas.
+    is_hinted = table.separator == ";" or "," in {table.usual.decimal, *_marks_in(table)}
+    doubtful = cells.is_in(marked.filter(doubtful).implode()) & (
+        is_hinted or cells.str.contains(",")
     )
+    problem = 'is ambiguous: the mark may part thousands or decimals. Set decimal to "." or ",".'
+    table.refuse(column, doubtful, problem)
     return "."
 
 
-def _marks_elsewhere(table: Table) -> set[str]:
+def _marks_in(table: Table) -> set[Mark]:
     """The decimal marks that the table's columns leave no doubt of."""
-    marks = set()
-    for cells in table.frame.head(_SAMPLE):
-        if cells.dtype.is_float():
-            marks.add(table.decimal)
-        elif cells.dtype == pl.String:
-            point, comma = _readable(_bare(cells))
-            if (point | comma).sum() >= cells.count() / 2:
-                found = {".": point & ~comma, ",": comma & ~point}
-                marks |= {mark for mark, only in found.items() if only.any()}
-    return marks
+    if table not in _marks:
+        samples = (_sample(cells) for cells in table.frame if cells.dtype == pl.String)
+        _marks[table] = {mark for s in samples if _mostly_numbers(s) and (mark := _own_mark(s))}
+    return _marks[table]
+
+
+def _own_mark(cells: pl.Series) -> Mark | None:
+    point, comma = _readable(_bare(cells))
+    if (point == comma).all():
+        return None
+    return "." if point.sum() >= comma.sum() else ","
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    return cells.gather_every(len(cells) // _SAMPLE + 1)
+
+
+def _mostly_numbers(cells: pl.Series) -> bool:
+    point, comma = _readable(_bare(cells))
+    return (point | comma).sum() > cells.count() / 2

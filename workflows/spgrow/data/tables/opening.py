@@ -2,128 +2,103 @@
 
 import gzip
 import os
+import re
 import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
+from charset_normalizer import from_bytes
 
 from spgrow.data.limits import MAX_BYTES, check_size
+from spgrow.data.tables.arff import is_arff, read_arff
 from spgrow.data.tables.delimited import read_delimited
-from spgrow.data.tables.header import HEAD, column_names, find_header, trimmed
+from spgrow.data.tables.footer import trimmed
+from spgrow.data.tables.frames import read_frame, read_workbook
 from spgrow.data.tables.table import Request, Table
 from spgrow.errors import InputError
-from spgrow.names import suggest
+
+# A table has few words to guess by, so an encoding is a candidate only if such bytes occur.
+_ENCODINGS = {
+    **dict.fromkeys(["utf_16", "utf_16_le", "utf_16_be"], rb"\0"),
+    "cp1252": rb"[\x80-\xff]",
+    "cp1251": rb"[\xc0-\xff]{2}",
+    "cp932": rb"[\x81-\x9f][\x80-\xfc]",
+}
+_OTHER_FORMATS = {
+    "a binary file": rb"\0|\A%PDF",
+    "a .tsf or .ts archive": rb"(?im)^@(relation|problemname)\s",
+    "JSON": rb'\A\s*(\{\s*"|\[\s*[\[{])',
+    "XML or HTML": rb"(?i)\A\s*<(\?xml|!doctype|html|table|\w+>\s*<)",
+    "in LIBSVM's format": rb"\A[-+.\d]+( \d+:[-+.\de]+){2,} *\r?\n",
+}
 
 
 def open_table(table: Any, request: Request, label: str = "the frame") -> Table:
     """`table` is a path, a Polars or pandas frame, or a mapping of columns."""
     is_file = isinstance(table, str | os.PathLike)
-    found = _file(Path(table), request) if is_file else _frame(label, table, request)
+    found = _file(Path(table), request) if is_file else read_frame(label, table, request)
     if found.frame.is_empty():
         raise InputError(f"{found.label} has no rows.")
     return found
 
 
 def _file(path: Path, request: Request) -> Table:
-    label = str(path)
     try:
         with path.open("rb") as file:
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
-                return _parquet(path, request)
+                scan = pl.scan_parquet(path, glob=False)
+                rows = scan.select(pl.len()).collect().item()
+                check_size(str(path), rows, len(scan.collect_schema()))
+                return read_frame(str(path), scan, request)
             if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
-                return trimmed(_workbook(path, request))
-            size = path.stat().st_size
-            if magic.startswith(b"\x1f\x8b"):
-                data = _unpacked(gzip.GzipFile(fileobj=file))
-            else:
-                data = file.read() if size <= MAX_BYTES else b""
+                return trimmed(read_workbook(path, request), request)
+            stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
+            blocks, size = [], path.stat().st_size
+            while size <= MAX_BYTES and (block := stream.read(1 << 24)):
+                blocks.append(block)
+                size = max(size, sum(map(len, blocks)))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
-    if max(size, len(data)) > MAX_BYTES:
+    if size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes of text.")
-    return trimmed(read_delimited(label, data, request))
+    data, blocks = b"".join(blocks), []
+    return _text(str(path), data, request)
 
 
-def _unpacked(file: gzip.GzipFile) -> bytes:
-    blocks, size = [], 0
-    while size <= MAX_BYTES and (block := file.read(1 << 24)):
-        blocks.append(block)
-        size += len(block)
-    return b"".join(blocks)
-
-
-def _parquet(path: Path, request: Request) -> Table:
-    scan = pl.scan_parquet(path, glob=False)
-    check_size(str(path), scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    return _frame(str(path), scan, request)
-
-
-def _frame(label: str, given: Any, request: Request) -> Table:
+def _text(label: str, data: bytes, request: Request) -> Table:
+    encoding = request.spelling.encoding or _encoding(data, request)
     try:
-        if isinstance(given, pl.LazyFrame):
-            given = given.collect()
-        elif hasattr(given, "reset_index"):  # pandas, where an index with a name is a column too
-            names = [name for name in given.index.names if name and name not in given.columns]
-            given = given.reset_index(names) if names else given
-            given = given.astype({c: "string" for c, kind in given.dtypes.items() if kind == "O"})
-        frame = pl.DataFrame(given, strict=False)
-    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"Cannot read {label}: {error}") from None
-    check_size(label, *frame.shape)
-    frame.columns = column_names(label, frame.columns)
-    frame = frame.with_columns(pl.col(pl.Duration).dt.total_seconds(fractional=True))
-    return Table(label, frame, np.arange(len(frame)) + 1, request.spelling)
+        if request.spelling.encoding or encoding != "utf_8":
+            data = data.decode(encoding).encode()
+    except UnicodeError:
+        raise InputError(f"{label} is not {encoding} text. Set encoding.") from None
+    data = data.removeprefix("\ufeff".encode()).removesuffix(b"\x1a")
+    if data.find(b"\n", 0, 1 << 20) < 0:
+        data = data.replace(b"\r", b"\n")
+    for kind, pattern in _OTHER_FORMATS.items():
+        if re.search(pattern, data[: 1 << 16]) and not is_arff(data):
+            raise InputError(f"{label} is {kind}, not a table that can be read. Save it as CSV.")
+    if is_arff(data):
+        table = read_frame(label, read_arff(label, data), request)
+    else:
+        table = trimmed(read_delimited(label, data, request), request)
+    note = f"read as {encoding} text; if its letters look wrong, set encoding"
+    return replace(table, notes=(note, *table.notes)) if "utf" not in encoding.lower() else table
 
 
-def _workbook(path: Path, request: Request) -> Table:
-    """The sheet that was asked for, or else the first with the most of the expected columns."""
-    import fastexcel
-
-    def cells(sheet: str, kind: Any, skip: int = 0, rows: int | None = None) -> pl.DataFrame:
-        return book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=skip,
-            n_rows=rows,
-            schema_sample_rows=None,
-            dtypes=kind,
-        ).to_polars()
-
-    try:
-        book = fastexcel.read_excel(path)
-        sheets = book.sheet_names
-        if (asked := request.spelling.sheet) is not None and asked not in sheets:
-            raise InputError(f"{path} has no sheet {asked!r}. {suggest(asked, sheets)}")
-        headers = {}
-        for sheet in sheets if asked is None else [asked]:
-            rows = cells(sheet, "string", rows=HEAD).rows()
-            head = [[(cell or "").strip() for cell in row] for row in rows]
-            if any(map(any, head)):
-                headers[sheet] = find_header(head, request)
-        if not headers:
-            raise InputError(f"{path} is empty.")
-        sheet, header = max(headers.items(), key=lambda item: item[1].evidence)
-        body = cells(sheet, None, header.body)
-        # Where numbers share a column with text, fastexcel rounds them to 9 decimals.
-        rounded = [c for c in body if c.dtype == pl.String and c.str.contains(r"^-?[\d.]+$").any()]
-        if rounded:
-            numbers = cells(sheet, "float", header.body)
-            body = body.with_columns(_exact(texts, numbers[texts.name]) for texts in rounded)
-    except fastexcel.FastExcelError as error:
-        raise InputError(f"Cannot read {path} as a workbook: {error}") from None
-
-    body.columns = column_names(str(path), header.names)
-    table = _frame(str(path), body, request)
-    notes = (f"read sheet {sheet!r} of {len(sheets)}",) if len(sheets) > 1 else ()
-    return replace(table, rows=table.rows + header.body, notes=notes + header.notes)
-
-
-def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Expr:
-    is_rounded = texts.cast(pl.Float64, strict=False) != numbers
-    return pl.when(is_rounded).then(numbers.cast(pl.String)).otherwise(texts).alias(texts.name)
+def _encoding(data: bytes, request: Request) -> str:
+    if b"\0" not in data[:1000] and (
+        data.isascii() or "\ufffd" not in data.decode(errors="replace")
+    ):
+        return "utf_8"
+    candidates = [name for name, sign in _ENCODINGS.items() if re.search(sign, data[: 1 << 24])]
+    for name in (name for name in request.expected if not name.isascii()):
+        pages = [page for page in (*_ENCODINGS, "cp1250") if name.encode(page, "replace") in data]
+        candidates = pages[:1] or candidates
+    best = from_bytes(data, steps=1, threshold=1, cp_isolation=candidates or ["cp1252"]).best()
+    return best.encoding if best else "utf-8"

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,7 @@ class Request:
     """What a reader is told beforehand."""
 
     spelling: Spelling
-    expected: Sequence[str]  # columns that must be there: they show which row is the header
+    expected: Sequence[str]  # columns that must be there, the target first; they show the header
     verbatim: Sequence[str] = ()  # columns whose digits are text, as in 007
 
 
@@ -38,8 +38,8 @@ class Table:
     rows: Indices  # (rows,) their numbers, as a spreadsheet would show them
     spelling: Spelling
     separator: str | None = None  # of a text file
-    decimal: str = "."  # the mark in the columns that it has already read as floats
     notes: tuple[str, ...] = ()
+    usual: Spelling = field(default_factory=Spelling)  # settles what the table leaves in doubt
 
     def has(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.frame.columns)
@@ -67,6 +67,9 @@ class Table:
         text = pl.first().cast(pl.String).str.strip_chars()
         present = pl.when(~text.str.to_lowercase().is_in(words)).then(text)
         return cells.to_frame().select(present).to_series()
+
+    def only(self, column: str) -> Self:
+        return replace(self, frame=self.frame[column].to_frame())
 
     def keep(self, wanted: NDArray[np.bool_]) -> Self:
         """wanted: (rows,)."""
