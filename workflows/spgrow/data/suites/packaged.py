@@ -1,15 +1,13 @@
-"""Real data that comes inside installed packages, and so needs no download."""
+"""Real data that comes inside installed packages, and so needs no download.
 
-import csv
-import io
-import zipfile
+Each package is imported when its data is asked for: together they take two seconds.
+"""
+
+from contextlib import suppress
 from functools import cache, partial
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spgrow.data.dataset import Dataset
 from spgrow.data.source import Source
@@ -18,44 +16,37 @@ from spgrow.names import seed_for
 
 _ECB = "European Central Bank, euro reference rates"
 _FX_YEARS = 2016, 2023  # fixed, since each release of the package adds days
-_PEGGED = {"BGN"}
-
-
-def _packaged(package: str, path: str) -> Path:
-    """Importing scikit-learn or statsmodels for the sake of one small file would take seconds."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(package)
-    return Path(spec.origin).parent / path
-
-
-def _statsmodels(name: str) -> NDArray[np.float64]:
-    path = _packaged("statsmodels", f"datasets/{name}/{name}.csv")
-    return np.genfromtxt(path, delimiter=",", skip_header=1)
+# Those that are quoted throughout these years, but for the pegged lev.
+_FX_CURRENCIES = (
+    *("USD", "JPY", "CZK", "DKK", "GBP", "HUF", "PLN", "RON", "SEK", "CHF"),
+    *("NOK", "TRY", "AUD", "BRL", "CAD", "CNY", "HKD", "IDR", "ILS", "INR"),
+    *("KRW", "MXN", "MYR", "NZD", "PHP", "SGD", "THB", "ZAR"),
+)
 
 
 @cache
-def _ecb_rates(first: int, last: int) -> dict[str, tuple[str, ...]]:
-    """Each column of the ECB's file within these years, oldest first."""
-    with zipfile.ZipFile(_packaged("currency_converter", "eurofxref-hist.zip")) as archive:
-        header, *lines = io.StringIO(archive.read("eurofxref-hist.csv").decode())
-    rows = csv.reader([header, *sorted(line for line in lines if first <= int(line[:4]) <= last)])
-    return {name: tuple(cells) for name, *cells in zip(*rows, strict=True) if name}
+def _converter() -> Any:
+    from currency_converter import CurrencyConverter
+
+    return CurrencyConverter()
 
 
 def currency(code: str, first: int, last: int, target_ratio: float | None = None) -> Entry:
     def build(source: Source) -> Dataset:
-        rates = _ecb_rates(first, last)
-        return series(1 / np.array(rates[code], float), source, rates["Date"], lags=5, horizon=4)
+        from currency_converter import RateNotFoundError
+
+        euros = {}
+        for day in np.arange(str(first), str(last + 1), dtype="M8[D]").tolist():
+            with suppress(RateNotFoundError):  # on weekends and holidays
+                euros[day] = _converter().convert(1, code, "EUR", day)
+        return series(list(euros.values()), source, list(euros), lags=5, horizon=4)
 
     origin = f"CurrencyConverter: euros per {code}, daily, {first}-{last}"
     return Entry(f"{code.lower()}-eur", origin, _ECB, build, target_ratio)
 
 
 def fx() -> list[Entry]:
-    rates = _ecb_rates(*_FX_YEARS)
-    codes = [code for code in rates if code not in {"Date", *_PEGGED} and "N/A" not in rates[code]]
-    return [currency(code, *_FX_YEARS) for code in codes]
+    return [currency(code, *_FX_YEARS) for code in _FX_CURRENCIES]
 
 
 def _monthly(competition: Any, credit: str) -> list[Entry]:
@@ -81,38 +72,41 @@ def tourism_monthly() -> list[Entry]:
 
 
 def _sunspots(source: Source) -> Dataset:
-    years, counts = _statsmodels("sunspots").T
-    return series(counts, source, [f"{year:.0f}" for year in years], lags=9)
+    from statsmodels.datasets import sunspots
+
+    data = sunspots.load_pandas().data
+    return series(data["SUNACTIVITY"], source, [f"{year:.0f}" for year in data["YEAR"]], lags=9)
 
 
 def _el_nino(source: Source) -> Dataset:
-    years = _statsmodels("elnino")
+    from statsmodels.datasets import elnino
+
+    years = elnino.load_pandas().data.set_index("YEAR").loc[1971:2010]
     months = np.arange("1971-01", "2011-01", dtype="M8[M]")
-    values = years[(years[:, 0] >= 1971) & (years[:, 0] <= 2010), 1:].ravel()
-    return series(values, source, months, lags=12)
+    return series(years.to_numpy().ravel(), source, months, lags=12)
 
 
 def _co2(source: Source) -> Dataset:
-    weeks = _statsmodels("co2")
-    days, values = weeks[weeks[:, 0] >= 1992_01_01].T
-    dates = [f"{day // 10000}-{day // 100 % 100:02}-{day % 100:02}" for day in days.astype(int)]
-    return series(values, source, dates, lags=8, horizon=4)
+    from statsmodels.datasets import co2
+
+    weeks = co2.load_pandas().data.loc["1992":, "co2"]
+    return series(weeks, source, weeks.index, lags=8, horizon=4)
 
 
 def _diabetes(_: Source) -> Dataset:
-    x, y = (
-        np.loadtxt(_packaged("sklearn", f"datasets/data/diabetes_{part}.csv.gz"))
-        for part in ("data_raw", "target")
-    )
-    names = ["age", "sex", "bmi", "bp", "s1", "s2", "s3", "s4", "s5", "s6"]
-    return table(x, y, names, "progression")
+    from sklearn.datasets import load_diabetes
+
+    patients = load_diabetes(scaled=False)
+    return table(patients.data, patients.target, patients.feature_names, "progression")
 
 
 def _schools(_: Source) -> Dataset:
-    districts = _statsmodels("star98")
-    names = "lowinc perasian perblack perhisp perminte avyrsexp avsalk perspenk ptratio pctaf"
-    above = 100 * districts[:, 1] / districts[:, 0]
-    return table(districts[:, 2:12], above, names.split(), "above_median")
+    from statsmodels.datasets import star98
+
+    districts = star98.load_pandas().data
+    inputs = districts.loc[:, "LOWINC":"PCTAF"].rename(columns=str.lower)
+    above = 100 * districts["NABOVE"] / (districts["NABOVE"] + districts["NBELOW"])
+    return table(inputs.to_numpy(), above.to_numpy(), list(inputs), "above_median")
 
 
 SUNSPOTS = Entry(
