@@ -4,11 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spgrow.data.dataset import Floats
-from spgrow.data.schema import Clock, Kind
+from spgrow.data.months import MONTH, days_after, find_months, fits
+from spgrow.data.schema import Clock, Kind, Months
 
 LONGEST_HOLIDAY = 4  # open days in a row; a longer silence is a gap
-MONTH = 365.25 / 12
+
 _SEASONS = {MONTH: 12, 3 * MONTH: 4, 6 * MONTH: 2, 7.0: 52, 1.0: 7}  # by the step in days
+_SLACK = 1.5  # a spacing is the usual step within this factor
+_UNITS = {"year": 12 * MONTH, "month": MONTH, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}
 
 
 def find_clock(column: str, kind: Kind, times: Floats) -> Clock:
@@ -17,8 +20,10 @@ def find_clock(column: str, kind: Kind, times: Floats) -> Clock:
         return Clock(column, kind, 1.0)
     # The lower quartile is the true step even where most neighbours have a gap between them.
     step = float(np.quantile(np.diff(times), 0.25, method="lower"))
-    if kind != "date" or abs(step - 1) > 0.1:
+    if kind != "date":
         return Clock(column, kind, step)
+    if abs(step - 1) > 0.1:
+        return Clock(column, kind, step, months=_months(times, step))
     counts = np.bincount((_days(times).astype(np.int64) + 3) % 7, minlength=7)  # from Monday
     is_open = counts > counts.max() / 10
     weekdays = "".join("01"[int(day)] for day in is_open)
@@ -27,10 +32,7 @@ def find_clock(column: str, kind: Kind, times: Floats) -> Clock:
 
 def gaps(clock: Clock, times: Floats) -> NDArray[np.bool_]:
     """(observations - 1,) whether an observation is missing between neighbouring times."""
-    if clock.weekdays:
-        days = _days(times)
-        return np.busday_count(days[:-1], days[1:], clock.weekdays) > 1 + LONGEST_HOLIDAY
-    return np.diff(times) > 1.5 * clock.step
+    return _steps(clock, times) > (1 + LONGEST_HOLIDAY if clock.weekdays else _SLACK)
 
 
 def is_open(clock: Clock, times: Floats) -> NDArray[np.bool_]:
@@ -40,32 +42,71 @@ def is_open(clock: Clock, times: Floats) -> NDArray[np.bool_]:
     return np.ones(len(times), bool)
 
 
-def season(clock: Clock) -> int:
+def season(clock: Clock, by_months: bool) -> int:
     """Steps in a year, a week or a day; 1 where the calendar suggests no season."""
     if clock.kind != "date" or clock.weekdays:
         return 1
+    if by_months and clock.months and 12 % clock.months.every == 0:
+        return 12 // clock.months.every * len(clock.months.days)
     for step, steps in _SEASONS.items():
         if abs(clock.step / step - 1) < 0.05:
             return steps
     return round(1 / clock.step) if clock.step < 0.6 else 1
 
 
+def misfit(clock: Clock, times: Floats) -> str | None:
+    """How these observations keep another calendar than the clock's, if they do."""
+    if len(times) < 2:
+        return None
+    spacings = np.diff(times)
+    is_finer = np.median(spacings) < clock.step / _SLACK
+    # One long step of a business series is a holiday.
+    is_coarser = _steps(clock, times).min() > _SLACK and (len(times) > 2 or not clock.weekdays)
+    if is_finer or is_coarser:
+        found = _in_words(clock.kind, float(np.median(spacings)))
+        return f"are {found} apart, but the model's were {_in_words(clock.kind, clock.step)} apart"
+    if np.count_nonzero(~is_open(clock, times)) > max(1, len(times) / 10):
+        return "fall on days of the week that the model's did not"
+    return None
+
+
 def following(clock: Clock, times: Floats, steps: int) -> Floats:
     """(steps,) the times after the last of `times`. Future holidays are not known."""
-    ahead, last = np.arange(1, steps + 1), times[-1]
-    day, time_of_day = _days(times)[-1], last % 1
+    ahead, last, days = np.arange(1, steps + 1), times[-1], _days(times)
     if clock.weekdays:
-        days = np.busday_offset(day, ahead, roll="backward", weekmask=clock.weekdays)
-        return np.asarray(days.astype(np.float64) + time_of_day)
-    months = round(clock.step / MONTH)
-    if clock.kind != "date" or not months or abs(clock.step / (months * MONTH) - 1) > 0.05:
-        return np.asarray(last + clock.step * ahead)
-    month = day.astype("M8[M]")
-    starts = month + months * ahead
-    days = (starts + 1).astype("M8[D]") - 1
-    if (day + 1).astype("M8[M]") == month:  # else the series is dated at the months' ends
-        days = np.minimum(days, starts.astype("M8[D]") + (day - month.astype("M8[D]")))
-    return np.asarray(days.astype(np.float64) + time_of_day)
+        found = np.busday_offset(days[-1], ahead, roll="backward", weekmask=clock.weekdays)
+        return np.asarray(found.astype(np.float64) + last % 1)
+    months = clock.months
+    if clock.kind == "date" and not (months and fits(months, days)):
+        months = _months(times, clock.step) or months  # these rows may date their months otherwise
+    if months:
+        return np.asarray(days_after(months, days[-1], steps).astype(np.float64) + last % 1)
+    return np.asarray(last + clock.step * ahead)
+
+
+def _months(times: Floats, step: float) -> Months | None:
+    if step < 8 or step > 100 * 366:
+        return None
+    spacings = np.diff(times)
+    usual = spacings[spacings <= _SLACK * step]
+    return find_months(_days(times), float(usual.mean()) if len(usual) else step)
+
+
+def _steps(clock: Clock, times: Floats) -> Floats:
+    """(observations - 1,) how many steps lie between neighbours."""
+    if clock.weekdays:
+        days = _days(times)
+        return np.busday_count(days[:-1], days[1:], clock.weekdays).astype(np.float64)
+    return np.diff(times) / clock.step
+
+
+def _in_words(kind: Kind, spacing: float) -> str:
+    if kind != "date":
+        return f"{spacing:g}"
+    units = (*_UNITS.items(), ("second", 1 / 86_400))
+    name, length = next((unit for unit in units if spacing > 0.9 * unit[1]), units[-1])
+    count = round(spacing / length) or float(f"{spacing / length:.2g}")
+    return f"{count:g} {name}{'' if count == 1 else 's'}"
 
 
 def _days(times: Floats) -> NDArray[np.datetime64]:

@@ -1,29 +1,21 @@
 """What kind of thing a column holds, whether to learn from it, and its values as numbers."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from spgrow.data import categories, identifiers, zones
 from spgrow.data.dataset import Floats
 from spgrow.data.limits import MAX_CATEGORIES
-from spgrow.data.schema import MISSING_CATEGORY, UNKNOWN_CATEGORY, Column
-from spgrow.data.tables.dates import is_dated, read_dates
+from spgrow.data.rules import Rules
+from spgrow.data.schema import Column
+from spgrow.data.tables.dates import Moments, is_dated, read_moments
 from spgrow.data.tables.numbers import is_numeric, read_numbers
 from spgrow.data.tables.table import Table
 from spgrow.errors import InputError
 
-ROW_NUMBER = "a row number"
-
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$")
-# These also name real inputs, so they count only where no two rows share a value.
-_SERIAL = re.compile(
-    r"(?i)^(unnamed: \d+|__index_level_\d+__|#|№)$|id$"
-    r"|(^|[\W_])(index|idx|row|key|code|serial|number|num|no|nr)\.?$"
-)
-_FEW = 20  # distinct texts that are always taken for categories, unless each row has its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,54 +23,48 @@ class Examined:
     column: Column
     values: Floats | None = None  # (rows,), if they were read
     objection: str | None = None  # why not to learn from it
+    note: str | None = None
+    day_first: bool | None = None  # of dates, if that had to be settled
 
 
-def examine(table: Table, name: str, chosen: bool, categorical: bool) -> Examined:
+def examine(table: Table, name: str, chosen: bool, categorical: bool, rules: Rules) -> Examined:
     """A column that the user has `chosen` is learnt from even if it looks like an identifier."""
-    dtype = table.frame[name].dtype
     chosen = chosen or categorical
-    if not chosen and _IDENTIFIER.search(name):
-        kind = Column(name, "number" if dtype.is_numeric() else "category")
-        return Examined(kind, objection="an identifier, by its name")
-    if not categorical and is_numeric(table, name):
-        column = Column(name)
-    elif not categorical and is_dated(table, name):
-        column = Column(name, "date")
-        if not chosen:
-            return Examined(column, objection="dates; to forecast, name it as time")
+    if not chosen and identifiers.is_named_as_identifier(name, rules):
+        is_number = table.frame[name].dtype.is_numeric()
+        return Examined(Column(name, "number" if is_number else "category"), None, identifiers.BY_NAME)
+    if categorical or (rules.tidy_categories and _holds_codes(table, name, chosen)):
+        found = _categories(table, name, chosen, categorical, rules)
+    elif is_numeric(table, name):
+        found = _numbers(table, name, chosen)
+    elif is_dated(table, name):
+        found = _dates(table, name, chosen)
     else:
-        labels = _labels(table, name).drop_nulls()
-        distinct = labels.unique()
-        if not chosen and _is_free_text(labels, distinct):
-            return Examined(Column(name, "category"), objection="an identifier or free text")
-        if len(distinct) > MAX_CATEGORIES:
-            raise InputError(
-                f"{table.label}: {name!r} has {len(distinct):,} categories, and the limit is "
-                f"{MAX_CATEGORIES:,}. List it under drop, or merge the rare ones."
-            )
-        column = Column(name, "category", tuple(distinct.sort()))
-
-    values = read_column(table, column)
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if not low < high:
-        is_empty = np.isnan(low) or (column.kind == "category" and not column.categories)
-        return Examined(column, values, "empty" if is_empty else "constant")
-    if not chosen and column.kind == "number":
-        return Examined(column, values, _counts_rows(name, values, high - low))
-    return Examined(column, values)
+        found = _categories(table, name, chosen, False, rules)
+    if found.values is None:
+        return found
+    low, high = np.fmin.reduce(found.values), np.fmax.reduce(found.values)
+    if low < high:
+        return found
+    is_empty = np.isnan(low) or (found.column.kind == "category" and not found.column.categories)
+    return replace(found, objection="empty" if is_empty else "constant")
 
 
 def read_column(table: Table, column: Column) -> Floats:
     """(rows,) as a dataset holds them."""
     name = table.find(column.name)
-    if column.kind == "number":
-        return read_numbers(table, name, ", or list the column under categorical or drop")
+    if column.kind == "category":
+        return categories.codes(categories.read_labels(table, name), column)
     if column.kind == "date":
-        return read_dates(table, name)
-    labels = _labels(table, name)
-    codes = labels.cast(pl.Enum(column.categories), strict=False).to_physical().cast(pl.Float64)
-    known = codes.fill_null(UNKNOWN_CATEGORY).to_numpy()
-    return np.where(labels.is_null().to_numpy(), MISSING_CATEGORY, known)
+        return _days(read_moments(table, name), column)
+    may_be_words = column.is_flag and not table.frame[name].dtype.is_numeric()
+    if may_be_words and (truths := categories.truths(table, name)) is not None:
+        return truths
+    return read_numbers(table, name)
+
+
+def number_column(name: str, values: Floats) -> Column:
+    return Column(name, is_flag=bool(((values == 0) | (values == 1) | np.isnan(values)).all()))
 
 
 def read_keys(table: Table, name: str) -> pl.Series:
@@ -94,29 +80,58 @@ def stacked(columns: list[Any]) -> Floats:
     return np.asarray(frame.to_numpy(order="c"), np.float64)
 
 
-def _labels(table: Table, name: str) -> pl.Series:
-    """Each distinct spelling is tidied once, since a long column has few."""
+def _numbers(table: Table, name: str, chosen: bool) -> Examined:
+    values = read_numbers(table, name, ", or list the column under categorical or drop")
+    span = np.fmax.reduce(values) - np.fmin.reduce(values)
+    objection = None if chosen or not span > 0 else identifiers.counts_rows(name, values, span)
+    return Examined(number_column(name, values) if span == 1 else Column(name), values, objection)
+
+
+def _dates(table: Table, name: str, chosen: bool) -> Examined:
+    column = Column(name, "date")
+    if not chosen:
+        return Examined(column, objection="dates; to forecast, name it as time")
+    moments = read_moments(table, name)
+    if moments.universal is not None and zones.has_hours(moments.local):
+        column = replace(column, zone=zones.named(moments))
+    return Examined(column, _days(moments, column), day_first=moments.day_first)
+
+
+def _days(moments: Moments, column: Column) -> Floats:
+    """(rows,) daily data keeps its local dates; finer data needs UTC, which never jumps."""
+    if moments.universal is None:
+        return zones.to_universal(moments.local, column.zone) if column.zone else moments.local
+    return moments.universal if column.zone or zones.has_hours(moments.local) else moments.local
+
+
+def _categories(table: Table, name: str, chosen: bool, declared: bool, rules: Rules) -> Examined:
+    labels = categories.read_labels(table, name)
+    counts = categories.present(labels)
+    if not chosen and identifiers.is_free_text(counts):
+        return Examined(Column(name, "category"), objection=identifiers.FREE_TEXT)
+    if len(counts) > MAX_CATEGORIES:
+        raise InputError(
+            f"{table.label}: {name!r} has {len(counts):,} categories, and the limit is "
+            f"{MAX_CATEGORIES:,}. List it under drop, or merge the rare ones."
+        )
+    column, note = categories.plain_column(name, labels), None
+    if rules.tidy_categories:
+        spellings = column.categories
+        column = categories.tidy_column(name, labels, keeps_case=declared)
+        if merged := sorted(set(spellings) - set(column.categories)):
+            note = (
+                f"column {name!r}: letter case is ignored, as in {merged[0]!r}; "
+                "list it under categorical if case matters"
+            )
+    return Examined(column, categories.codes(labels, column), note=note)
+
+
+def _holds_codes(table: Table, name: str, chosen: bool) -> bool:
+    """Whether it is digits padded with zeros to one width, as no amount is written."""
     cells = table.frame[name]
-    is_text = cells.dtype == pl.String
-    distinct = cells.unique() if is_text else cells
-    text = replace(table, frame=distinct.to_frame()).text(name)
-    text = text.str.normalize("NFC").str.replace_all(r"\s+", " ")
-    text = text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
-    return cells.replace(distinct, text) if is_text else text
-
-
-def _is_free_text(labels: pl.Series, distinct: pl.Series) -> bool:
-    if len(distinct) <= _FEW:
-        return len(distinct) == len(labels) > 2
-    words = distinct.str.count_matches(r"\S+").sum() / len(distinct)
-    return len(distinct) > len(labels) / 2 or words > 6
-
-
-def _counts_rows(name: str, values: Floats, span: float) -> str | None:
-    """Whole numbers that never repeat, and that lie close together or are named like a serial."""
-    is_dense = span < 1.5 * len(values)
-    if span < len(values) - 1 or not (is_dense or _SERIAL.search(name)) or (values % 1).any():
-        return None
-    if len(np.unique(values)) < len(values):
-        return None
-    return ROW_NUMBER if is_dense and not _SERIAL.search(name) else "an identifier"
+    if cells.dtype != pl.String or not cells.str.contains(r"^\s*0[0-9]+\s*$").any():
+        return False
+    counts = categories.present(categories.read_labels(table, name))
+    labels = counts["label"]
+    is_padded = labels.str.contains("^[0-9]+$").all() and labels.str.len_bytes().n_unique() == 1
+    return is_padded and not (chosen and identifiers.is_free_text(counts))

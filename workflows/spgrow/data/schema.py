@@ -16,8 +16,9 @@ class Column:
     name: str
     kind: Kind = "number"
     categories: tuple[str, ...] = ()
-    blank: str | None = None  # the category that an empty cell stands for, if not "missing"
+    has_blanks: bool = True  # of categories: whether any was missing in training
     is_flag: bool = False  # numbers that were all 0 or 1, for which True and False may stand
+    zone: str | None = None  # of dates with hours, which are then held in UTC
     known_ahead: bool = False  # in a series: also read at the target's time
 
 
@@ -37,6 +38,12 @@ class Months:
 
 
 @dataclass(frozen=True)
+class Zone:
+    name: str  # as in Europe/Berlin
+    is_written: bool = True  # else the times were local, and their clock changes gave it away
+
+
+@dataclass(frozen=True)
 class Clock:
     """The spacing of a series' observations. Dates count days from 1970."""
 
@@ -45,6 +52,11 @@ class Clock:
     step: float
     weekdays: str | None = None  # for business days: the open ones from Monday, as in "1111100"
     months: Months | None = None
+    zone: Zone | None = None
+
+    @property
+    def is_finer_than_days(self) -> bool:
+        return self.kind == "date" and self.step < 0.9
 
 
 @dataclass(frozen=True)
@@ -58,12 +70,6 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Zone:
-    name: str  # as in Europe/Berlin
-    is_written: bool = True  # else the times were local, and their clock changes gave it away
-
-
-@dataclass(frozen=True)
 class Habits:
     """How the training table was written. It settles what new rows leave in doubt."""
 
@@ -72,7 +78,6 @@ class Habits:
     day_first: bool | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
-    zone: Zone | None = None
 
 
 @dataclass(frozen=True)

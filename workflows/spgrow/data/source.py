@@ -6,11 +6,14 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from spgrow.data.schema import listed_names
 from spgrow.errors import InputError
 from spgrow.names import suggest
 
 DEFAULT_LAGS = 5
 DEFAULT_HORIZON = 1
+NO_GROUP = "none"
+MOST_TIME_COLUMNS = 6  # year, month, day, hour, minute, second
 
 TaskName = Literal["regression", "classification"]
 
@@ -82,15 +85,19 @@ class Source(Spelling):
         (), description="Columns that hold categories, whatever they look like."
     )
     group: str | None = Field(
-        None, description="Rows that agree in this column stay on one side of every split."
+        None, description="Rows that agree in this column stay on one side of every split "
+ f"(default: an identifier that repeats; '{NO_GROUP}' for no column)."
     )
 
-    time: str | None = Field(None, description="The column of dates or steps; makes a series.")
+    time: str | None = Field(None, description="The column of dates or steps, or several, as in date,hour; makes a series.")
     lags: int | None = Field(
-        None, ge=1, le=1000, description=f"Past values per forecast (default {DEFAULT_LAGS})."
+        None, ge=1, le=1000, description=f"Past values per forecast (default: a season and one more, or {DEFAULT_LAGS})."
     )
     horizon: int | None = Field(
         None, ge=1, le=100_000, description=f"Steps ahead to forecast (default {DEFAULT_HORIZON})."
+    )
+    known_ahead: tuple[str, ...] = Field(
+        (), description="Inputs of a series that are known at the target's time, such as prices."
     )
     id: str | None = Field(None, description="The column that tells a long table's series apart.")
     season: int | None = Field(
@@ -115,6 +122,15 @@ class Source(Spelling):
     def is_series(self) -> bool:
         return any(key is not None for key in (self.time, self.lags, self.horizon))
 
+    @field_validator("time", mode="before")
+    @classmethod
+    def _joined(cls, time: Any) -> Any:
+        if isinstance(time, list | tuple) and all(isinstance(name, str) for name in time):
+            time = ",".join(time)
+        if isinstance(time, str) and len(listed_names(time)) > MOST_TIME_COLUMNS:
+            raise ValueError(f"give at most {MOST_TIME_COLUMNS} columns")
+        return time
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         given = set(self.model_dump(exclude_defaults=True))
@@ -126,11 +142,11 @@ class Source(Spelling):
             return self
         if self.target is None and self.openml is None:
             raise ValueError("target is missing: name the column to predict")
-        if self.is_series and self.group is not None:
+        if self.is_series and self.group not in (None, NO_GROUP):
             raise ValueError("group does not apply to a series; id tells series apart")
         if self.is_series and self.task == "classification":
             raise ValueError("a series is forecast as numbers, so its task is regression")
-        if not self.is_series and (extra := sorted(given & {"id", "season", "predict"})):
+        if not self.is_series and (extra := sorted(given & {"id", "season", "predict", "known_ahead"})):
             hint = "; to leave an identifier out, use drop" if extra[0] == "id" else ""
             raise ValueError(f"{extra[0]} applies to a series: give time or lags too{hint}")
         return self

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import onnx
     import polars as pl
 
-    from spgrow.model.prediction import Prediction
+    from spgrow.model.new_rows import Prediction
 
 
 class PredictionWarning(UserWarning):
@@ -73,7 +73,7 @@ class Model:
         """The same, with notes in place of warnings."""
         from spgrow.model.prediction import predict  # Polars, which a worker does without
 
-        return predict(self.schema, self.predict_features, table, spelling)
+        return predict(self.schema, self.steps, table, spelling)
 
     def predict_features(self, x: Floats) -> Floats:
         """(rows, features), as a dataset holds them -> (rows,), or (rows, classes)."""
