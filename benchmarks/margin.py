@@ -42,7 +42,11 @@ def cases() -> Iterator[tuple[str, Dataset, Dataset]]:
     for shape in (np.positive, np.square, np.log1p, np.tanh):
         x = np.column_stack([np.linspace(0, 3, 500), random.normal(size=500)])
         trend = table(x, shape(x[:, 0]) + np.sin(x[:, 1]) / 2 + random.normal(0, 0.1, 500))
-        yield "the last fifth of a trend", trend.take(np.arange(400)), trend.take(np.arange(400, 500))
+        yield (
+            "the last fifth of a trend",
+            trend.take(np.arange(400)),
+            trend.take(np.arange(400, 500)),
+        )
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ ROWS = np.arange(40)
         ("n", ROWS + 1, "a row number"),
         ("n", np.random.default_rng(0).permutation(50)[:40], "a row number"),
         ("", ROWS, "an identifier"),
-        ("customerId", ROWS % 7, "an identifier, by its name"),
+        ("customerId", ROWS * 7, "an identifier, by its name"),
         ("Plot ID", [f"P{i}" if i % 2 else str(i) for i in ROWS], "an identifier, by its name"),
         ("invoice no.", ROWS**3 + 10**6, "an identifier"),
         ("owner", [f"owner {i}" for i in ROWS], "an identifier or free text"),

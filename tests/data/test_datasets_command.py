@@ -54,7 +54,7 @@ def test_show_a_series(tmp_path):
         "when,y\n" + "".join(f"{i % 12 + 1}/1/{2000 + i // 12},{i}\n" for i in range(36))
     )
     shown = run("show", path, "--target", "y", "--time", "when", "--horizon", 4, "--month-first")
-    assert "36 rows, 5 features" in shown
-    assert "28 windows: 5 lags, horizon 4" in shown
+    assert "36 rows, 13 features" in shown
+    assert "20 windows: 13 lags, horizon 4, season 12" in shown
     with pytest.raises(InputError, match="lags: Input should be greater"):
         run("show", path, "--target", "y", "--lags", 0)

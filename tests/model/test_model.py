@@ -67,7 +67,6 @@ def test_how_much_past_a_forecast_needs(train, rows):
     for short in (
         frame.tail(3),
         frame.filter(pl.col("when") != 57),
-        frame.gather_every(2),
         with_future[60:],
     ):
         with pytest.raises(InputError, match="needs the last 4 values of 'y' without a gap"):

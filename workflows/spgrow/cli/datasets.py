@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import ValidationError
 from typer.core import TyperGroup
 
 from spgrow.cli.table_options import table_options
-from spgrow.data.source import Source, explain
-from spgrow.errors import InputError
+from spgrow.data.source import Source, validated
 from spgrow.names import table_name
 
 if TYPE_CHECKING:
     from spgrow.data.suites.entry import Entry
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_TARGET = "target: mean {target_mean:.6g}, from {target_min:.6g} to {target_max:.6g}"
+_SERIES = "{series:,} series, {windows:,} windows: {lags} lags, horizon {horizon}, season {season}"
 
 
 class _ListsByDefault(TyperGroup):
@@ -85,38 +86,32 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show how a table is read: its rows, each column's role, and what is dropped and why."""
-    try:
-        source = Source(file=str(path), **table)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    source = validated(Source, {"file": str(path), **table})
     summary = _summary(path, source)
     if as_json:
         print(json.dumps(summary, indent=2))
         return
     print(f"{path}: {summary['rows']:,} rows, {summary['features']:,} features")
-    print(
-        "target: mean {target_mean:.6g}, from {target_min:.6g} to {target_max:.6g}".format_map(
-            summary
-        )
-    )
+    if classes := summary.get("classes"):
+        print("classes:", ", ".join(f"{label!r} {count:,}" for label, count in classes.items()))
+    else:
+        print(_TARGET.format_map(summary))
     if source.is_series:
-        print(
-            "{series:,} series, {windows:,} windows: {lags} lags, horizon {horizon}".format_map(
-                summary
-            )
-        )
+        print(_SERIES.format_map(summary))
     _print_table(list(summary["columns"][0]), (use.values() for use in summary["columns"]))
     for note in summary["notes"]:
         print(f"note: {note}")
 
 
 def _summary(path: Path, source: Source) -> dict[str, Any]:
-    from spgrow.data.loading import chosen, unusable
+    import numpy as np
+
+    from spgrow.data.loading import chosen, finished, unusable
     from spgrow.data.reading import read_datasets
 
     reading = read_datasets(path, table_name(path), source)
     keys = chosen(list(reading.datasets), source)
-    datasets = [reading.datasets[key] for key in keys]
+    datasets = [finished(reading.datasets[key], source) for key in keys]
     first, target = datasets[0], reading.target
     notes = [*(reading.notes if source.id else first.notes)]
     notes += [f"{d.name} cannot be studied: {why}" for d in datasets if (why := unusable(d))]
@@ -124,12 +119,20 @@ def _summary(path: Path, source: Source) -> dict[str, Any]:
         "rows": len(target),
         "features": first.features,
         "target": first.schema.target,
-        "target_mean": float(target.mean()),
-        "target_std": float(target.std()),
-        "target_min": float(target.min()),
-        "target_max": float(target.max()),
+        "task": first.task,
         "rows_without_target": reading.rows_without_target,
     }
+    if classes := first.schema.classes:
+        summary["classes"] = dict(
+            zip(classes, np.bincount(target.astype(int)).tolist(), strict=True)
+        )
+    else:
+        summary |= {
+            "target_mean": float(target.mean()),
+            "target_std": float(target.std()),
+            "target_min": float(target.min()),
+            "target_max": float(target.max()),
+        }
     if series := first.schema.series:
         summary |= {
             "series": len(datasets),
@@ -141,7 +144,7 @@ def _summary(path: Path, source: Source) -> dict[str, Any]:
     return summary | {
         "columns": [asdict(use) for use in reading.columns],
         "notes": notes,
-        "hashes": [dataset.hashed().hash for dataset in datasets],
+        "hashes": [dataset.hash for dataset in datasets],
     }
 
 

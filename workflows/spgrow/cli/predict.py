@@ -4,15 +4,19 @@ import io
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from pydantic import ValidationError
 
 from spgrow.atomic import replacing
 from spgrow.cli.table_options import spelling_options
-from spgrow.data.source import Spelling, explain
+from spgrow.data.source import Spelling, validated
 from spgrow.errors import InputError, SpgrowError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_FORMULA = r"^([=@].|[+-].*[(!|])"  # not a sign or a number, which are usual labels
 
 ModelPath = Annotated[Path, typer.Argument(help="A file from a study's models/ folder.")]
 NeuronFile = Annotated[
@@ -23,29 +27,43 @@ NeuronFile = Annotated[
 
 @spelling_options
 def predict(
-    model: ModelPath,
+    model: Annotated[
+        Path, typer.Argument(help="A study's folder, or a file from its models/ folder.")
+    ],
     table: Annotated[Path, typer.Argument(help="Rows to predict, or a series to carry on.")],
     spelling: dict[str, Any],
     out: Annotated[Path | None, typer.Option(help="Write this CSV or .parquet file.")] = None,
+    dataset: Annotated[
+        str | None, typer.Option(help="Whose model to take, if the study has several datasets.")
+    ] = None,
     neuron: NeuronFile = None,
 ) -> None:
     """Predict a table's rows, or forecast a series past its last row, and print CSV."""
     from spgrow.model import Model
+    from spgrow.model.long_table import forecast_all
 
-    try:
-        how = Spelling(**spelling)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
-    prediction = Model.load(model, neuron).prediction(table, how)
+    how = validated(Spelling, spelling)
+    if model.is_dir():
+        from spgrow.cli.favoured import favoured_models
+
+        models = favoured_models(model, dataset, neuron)
+    elif dataset is None:
+        models = [Model.load(model, neuron)]
+    else:
+        raise InputError("--dataset applies to a study's folder, not to a model's file.")
+    if len(models) == 1:
+        prediction = models[0].prediction(table, how)
+    else:
+        prediction = forecast_all(models, table, how)
     for note in prediction.notes:
         print(f"note: {note}", file=sys.stderr)
     if out is None:
-        sys.stdout.write(prediction.frame.write_csv())
+        sys.stdout.write(_csv(prediction.frame))
     elif out.suffix.lower() == ".parquet":
         prediction.frame.write_parquet(content := io.BytesIO())
         _write(out, content.getvalue(), model, table)
     else:
-        _write(out, prediction.frame.write_csv().encode(), model, table)
+        _write(out, _csv(prediction.frame).encode(), model, table)
 
 
 def export(
@@ -62,6 +80,18 @@ def export(
     out = out or model.with_suffix(".onnx")
     _write(out, content, model)
     print(out)
+
+
+def _csv(frame: "pl.DataFrame") -> str:
+    """Times are ISO 8601, and no label or id is one that a spreadsheet would run."""
+    import polars as pl
+    import polars.selectors as cs
+
+    return frame.with_columns(
+        cs.string().str.replace(_FORMULA, "'$1"),
+        cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),
+        cs.by_dtype(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
+    ).write_csv()
 
 
 def _write(out: Path, content: bytes, *inputs: Path) -> None:

@@ -43,22 +43,29 @@ def plain_column(name: str, labels: pl.Series) -> Column:
 
 
 def tidy_column(name: str, labels: pl.Series, keeps_case: bool) -> Column:
-    """Spellings that differ only in letter case are one category, unless it `keeps_case`."""
-    words = ["NA"] if has_region_na(labels) else []
-    if labels.has_nulls():  # beside blanks, "none" is an answer
-        words += spelt_none(labels)
+    """Spellings that differ only in letter case are one category, unless it `keeps_case`.
+
+    Beside blanks, "none" is an answer.
+    """
     counts: Counter[str] = Counter()
-    for label, count in counted(labels, words).items():
+    for label, count in counted(labels, keeps_none=labels.has_nulls()).items():
         counts[_plain(label)] += count
     categories = sorted(counts) if keeps_case else commonest_spellings(counts)
     has_blanks = counts.total() < len(labels)
     return Column(name, "category", tuple(sorted(categories, key=str.casefold)), has_blanks)
 
 
-def counted(labels: pl.Series, words: list[str]) -> dict[str, int]:
-    """The count of each label. Of those that can say "missing", only `words` are labels."""
-    kept = labels.filter(labels.is_in(words)).value_counts()
-    return dict([*present(labels).rows(), *kept.rows()])
+def counted(labels: pl.Series, keeps_none: bool) -> dict[str, int]:
+    """The count of each label. A word that can say "missing" is one only in the right company."""
+    counts: dict[str, int] = dict(labels.drop_nulls().alias("label").value_counts().rows())
+    plain = {label for label in counts if label.lower() not in MISSING}
+    words = {label for label in counts if keeps_none and label.lower() == "none"}
+    if "+" in plain:
+        words |= {"-", "--"}
+    are_codes = all(_REGION.fullmatch(label) and label.lower() not in _TRUTHS for label in plain)
+    if are_codes and any(map(str.isupper, plain)):  # beside EU and APAC, NA is a place
+        words.add("NA")
+    return {label: count for label, count in counts.items() if label in plain or label in words}
 
 
 def commonest_spellings(counts: Mapping[str, int]) -> list[str]:
@@ -67,17 +74,6 @@ def commonest_spellings(counts: Mapping[str, int]) -> list[str]:
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
         spellings.setdefault(label.casefold(), label)
     return [spellings[key] for key in sorted(spellings)]
-
-
-def has_region_na(labels: pl.Series) -> bool:
-    """Whether NA stands among codes like EU and APAC, where it is a place and not a blank."""
-    others = present(labels)["label"].to_list()
-    is_code = [_REGION.fullmatch(label) and label.lower() not in _TRUTHS for label in others]
-    return all(is_code) and any(map(str.isupper, others)) and bool((labels == "NA").any())
-
-
-def spelt_none(labels: pl.Series) -> list[str]:
-    return [label for label in labels.drop_nulls().unique() if label.lower() == "none"]
 
 
 def codes(labels: pl.Series, column: Column) -> Floats:

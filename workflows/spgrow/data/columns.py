@@ -17,7 +17,6 @@ from spgrow.data.tables.table import Table
 from spgrow.errors import InputError
 
 
-
 @dataclass(frozen=True, eq=False)
 class Examined:
     column: Column
@@ -31,8 +30,10 @@ def examine(table: Table, name: str, chosen: bool, categorical: bool, rules: Rul
     """A column that the user has `chosen` is learnt from even if it looks like an identifier."""
     chosen = chosen or categorical
     if not chosen and identifiers.is_named_as_identifier(name, rules):
-        is_number = table.frame[name].dtype.is_numeric()
-        return Examined(Column(name, "number" if is_number else "category"), None, identifiers.BY_NAME)
+        is_number = is_numeric(table, name)
+        return Examined(
+            Column(name, "number" if is_number else "category"), None, identifiers.BY_NAME
+        )
     if categorical or (rules.tidy_categories and _holds_codes(table, name, chosen)):
         found = _categories(table, name, chosen, categorical, rules)
     elif is_numeric(table, name):
@@ -57,7 +58,7 @@ def read_column(table: Table, column: Column) -> Floats:
         return categories.codes(categories.read_labels(table, name), column)
     if column.kind == "date":
         return _days(read_moments(table, name), column)
-    may_be_words = column.is_flag and not table.frame[name].dtype.is_numeric()
+    may_be_words = column.is_flag and not is_numeric(table, name)
     if may_be_words and (truths := categories.truths(table, name)) is not None:
         return truths
     return read_numbers(table, name)

@@ -51,7 +51,10 @@ def read_datasets(given: Any, name: str, source: Source, rules: Rules | None = N
     blank = int(np.count_nonzero(~has_target))
     notes = [*table.notes, *([f"rows left out for want of a target: {blank:,}"] if blank else [])]
     kind = "category" if target.classes else "number"
-    uses = [*inputs.uses, ColumnUse(roles.target, "target", kind, blank, len(target.classes) or None)]
+    uses = [
+        *inputs.uses,
+        ColumnUse(roles.target, "target", kind, blank, len(target.classes) or None),
+    ]
     times = None if source.time is None else read_times(table, source.time, rules.calendars)
     if source.is_series:
         datasets = _series(table, name, source, rules, roles, inputs.features, y, times)
@@ -69,7 +72,9 @@ def read_datasets(given: Any, name: str, source: Source, rules: Rules | None = N
                 f"column {grouping.column!r} is an identifier that repeats, so its rows stay on "
                 f'one side of every split; group = "{NO_GROUP}" would part them'
             )
-        schema = Schema(roles.target, tuple(f.column for f in inputs.features), None, target.classes)
+        schema = Schema(
+            roles.target, tuple(f.column for f in inputs.features), None, target.classes
+        )
         x = stacked([feature.values for feature in inputs.features])
         datasets = {name: Dataset(name, schema, x, y, grouping.groups if grouping else None)}
     notes += [*target.notes, *_column_notes(uses, inputs.features)]
@@ -102,8 +107,7 @@ def _request(source: Source) -> Request:
     keys = [key for key in (source.id, source.group) if key not in (None, NO_GROUP) and key]
     times = [] if source.time is None else listed_names(source.time)
     expected = [source.target, *keys, *(source.features or ()), *source.known_ahead, *times]
-    labels = [source.target] if source.task == "classification" else []
-    return Request(source, expected, [*keys, *source.categorical, *labels])
+    return Request(source, expected)
 
 
 def _grouping(
@@ -164,7 +168,9 @@ def _column_notes(uses: list[ColumnUse], features: list[Examined]) -> list[str]:
         notes += filter(None, [found.note])
         if found.objection:
             name = found.column.name
-            notes.append(f"column {name!r} looks like {found.objection}, but is all there is to use")
+            notes.append(
+                f"column {name!r} looks like {found.objection}, but is all there is to use"
+            )
     return notes
 
 

@@ -59,7 +59,9 @@ def find_roles(table: Table, source: Source) -> Roles:
     )
     names = [*roles.names, *dict.fromkeys(map(table.find, source.known_ahead))]
     if len(set(names)) < len(names):
-        keys = [key for key in ("target", "time", "id", "group", "known_ahead") if getattr(source, key)]
+        keys = [
+            key for key in ("target", "time", "id", "group", "known_ahead") if getattr(source, key)
+        ]
         raise InputError(f"{table.label}: {', '.join(keys)} must be different columns.")
     listed = {table.find(name) for name in (*source.drop, *source.categorical)}
     if not source.is_series:  # a series always learns from its own past

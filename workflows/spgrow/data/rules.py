@@ -22,7 +22,7 @@ class Rules(BaseModel):
     )
     ridge: bool = Field(True, description="`linear` is a ridge; else it is least squares.")
     margin: float | None = Field(
-        0.5,
+        0.25,
         ge=0,
         description="Inputs are held within their training range, widened by this share of it.",
     )

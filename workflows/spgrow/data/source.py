@@ -85,13 +85,20 @@ class Source(Spelling):
         (), description="Columns that hold categories, whatever they look like."
     )
     group: str | None = Field(
-        None, description="Rows that agree in this column stay on one side of every split "
- f"(default: an identifier that repeats; '{NO_GROUP}' for no column)."
+        None,
+        description="Rows that agree in this column stay on one side of every split "
+        f"(default: an identifier that repeats; '{NO_GROUP}' for no column).",
     )
 
-    time: str | None = Field(None, description="The column of dates or steps, or several, as in date,hour; makes a series.")
+    time: str | None = Field(
+        None,
+        description="The column of dates or steps, or several, as in date,hour; makes a series.",
+    )
     lags: int | None = Field(
-        None, ge=1, le=1000, description=f"Past values per forecast (default: a season and one more, or {DEFAULT_LAGS})."
+        None,
+        ge=1,
+        le=1000,
+        description=f"Past values per forecast (default: season + 1, or {DEFAULT_LAGS}).",
     )
     horizon: int | None = Field(
         None, ge=1, le=100_000, description=f"Steps ahead to forecast (default {DEFAULT_HORIZON})."
@@ -146,7 +153,9 @@ class Source(Spelling):
             raise ValueError("group does not apply to a series; id tells series apart")
         if self.is_series and self.task == "classification":
             raise ValueError("a series is forecast as numbers, so its task is regression")
-        if not self.is_series and (extra := sorted(given & {"id", "season", "predict", "known_ahead"})):
+        if not self.is_series and (
+            extra := sorted(given & {"id", "season", "predict", "known_ahead"})
+        ):
             hint = "; to leave an identifier out, use drop" if extra[0] == "id" else ""
             raise ValueError(f"{extra[0]} applies to a series: give time or lags too{hint}")
         return self

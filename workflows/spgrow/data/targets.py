@@ -72,8 +72,7 @@ def _classes(table: Table, name: str) -> Target:
     if counts["label"].cast(pl.Float64, strict=False).count() == len(counts):
         return _numbered(table, name, read_numbers(table, name))
     # "None" is a class, as beside "mild" and "severe": to take it for a blank would lose its rows.
-    words = categories.spelt_none(labels) + (["NA"] if categories.has_region_na(labels) else [])
-    classes = tuple(categories.commonest_spellings(categories.counted(labels, words)))
+    classes = tuple(categories.commonest_spellings(categories.counted(labels, keeps_none=True)))
     places = categories.codes(labels, Column(name, "category", classes))
     return Target(np.where(places < 0, np.nan, places), classes)
 

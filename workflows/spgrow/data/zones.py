@@ -40,7 +40,9 @@ def to_universal(local: Floats, zone: str, is_second: pl.Series | None = None) -
     which = pl.lit("earliest")
     if is_second is not None:
         which = pl.when(is_second).then(pl.lit("latest")).otherwise(which)
-    zoned = pl.lit(as_moments(local)).dt.replace_time_zone(zone, ambiguous=which, non_existent="null")
+    zoned = pl.lit(as_moments(local)).dt.replace_time_zone(
+        zone, ambiguous=which, non_existent="null"
+    )
     return _days(pl.select(zoned).to_series())
 
 

@@ -13,6 +13,7 @@ from spgrow.model.storage import unpack
 
 _START = np.array([19723.0])  # 1 January 2024
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,8})\.(0|[0-9]{0,3}[1-9])")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def label_type(classes: tuple[str, ...]) -> str:
         return "boolean"
     if all(_WHOLE.fullmatch(label) for label in classes):
         return "long"
+    if all(_DECIMAL.fullmatch(label) for label in classes):
+        return "double"
     return "string"
 
 

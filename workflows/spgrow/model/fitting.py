@@ -7,13 +7,12 @@ from typing import Any
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from sp_core.networks.grown import Network
 from sp_core.rows.selection import Selection
 from spgrow.data.dataset import Dataset, Floats
 from spgrow.data.loading import load
 from spgrow.data.source import Source, validated
 from spgrow.errors import InputError
-from spgrow.model.steps import Train
+from spgrow.model.steps import AnyNetwork, Train
 
 
 def one_dataset(table: Any, keys: dict[str, Any]) -> Dataset:
@@ -31,7 +30,7 @@ def trainer(estimator: Any) -> Train:
     if not any(kind.__module__.startswith("sp_core.") for kind in type(estimator).__mro__):
         raise InputError(f"A model holds no code, so it needs an estimator of sp_core, not {name}.")
 
-    def train(x: Selection, y: Floats, dataset: Dataset) -> Network:
+    def train(x: Selection, y: Floats, dataset: Dataset) -> AnyNetwork:
         if dataset.schema.classes and not is_classifier(estimator):
             raise InputError(
                 f"{dataset.schema.target!r} holds classes, which {name} cannot learn. "
@@ -41,7 +40,7 @@ def trainer(estimator: Any) -> Train:
             raise InputError(f'{name} learns classes: set task="classification".')
         is_grouped = dataset.groups is not None and has_fit_parameter(estimator, "groups")
         groups = {"groups": dataset.groups} if is_grouped else {}
-        network: Network = clone(estimator).fit(x[:], y, **groups).network_
+        network: AnyNetwork = clone(estimator).fit(x[:], y, **groups).network_
         return network
 
     return train

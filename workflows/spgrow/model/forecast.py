@@ -1,6 +1,8 @@
 """A series carried on past its last observation."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -9,15 +11,42 @@ from spgrow.data import categories
 from spgrow.data import clock as calendar
 from spgrow.data.columns import read_keys
 from spgrow.data.dataset import Floats, Indices
-from spgrow.data.schema import Column, Schema, Series
+from spgrow.data.schema import Clock, Column, Schema, Series
 from spgrow.data.series import History, carried_forward, unused_future, windows
 from spgrow.data.tables.table import Table
-from spgrow.data.times import Timeline, as_cells, read_times, refuse_repeats, timed, timeline
+from spgrow.data.times import Timeline, Times, as_cells, read_times, refuse_repeats, timed, timeline
 from spgrow.errors import InputError
 from spgrow.model.new_rows import Prediction, doubts, out_of_range, read_values
 from spgrow.model.steps import Step
 
 _JUDGED = 8  # the fewest observations whose spacing is checked, where there are as many
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """A table's rows, read once for all the series in it."""
+
+    table: Table
+    values: Floats  # (rows, columns)
+    times: Times | None
+
+    @classmethod
+    def read(cls, schema: Schema, table: Table) -> Self:
+        values, clock = read_values(schema, table), schema.series and schema.series.clock
+        if clock is None:
+            return cls(table, values, None)
+        wanted = timed(table, clock.column) | ~np.isnan(values[:, 0])
+        if not wanted.any():
+            raise InputError(f"{table.label} has no row with a time or a target.")
+        table = table.keep(wanted)
+        return cls(table, values[wanted], read_times(table, clock.column, True, clock))
+
+    def ordered(self, rows: Indices, clock: Clock | None) -> Timeline:
+        if self.times is None:
+            return Timeline(rows, np.arange(len(rows), dtype=np.float64))
+        line = timeline(self.times, rows, True, clock)
+        refuse_repeats(self.table, self.times, line, " A model forecasts one series.")
+        return line
 
 
 def own_rows(series: Series, table: Table) -> Table:
@@ -27,7 +56,7 @@ def own_rows(series: Series, table: Table) -> Table:
     column, key = series.member
     keys = read_keys(table, table.find(column))
     is_own = (keys == key).to_numpy()
-    if not is_own.any():
+    if not is_own.any():  # a frame may have turned 007 into 7
         is_own = member_places(keys, [key]) == 0
     if not is_own.any():
         raise InputError(f"{table.label} has no row whose {column!r} is {key!r}.")
@@ -39,11 +68,14 @@ def member_places(keys: pl.Series, members: Iterable[str]) -> Floats:
     return categories.codes(keys, Column(keys.name, "category", tuple(members)))
 
 
-def forecast(schema: Schema, steps: Sequence[Step], table: Table) -> Prediction:
+def forecast(
+    schema: Schema, steps: Sequence[Step], observed: Observed, rows: Indices
+) -> Prediction:
+    """Carries on the series in those rows."""
     series = schema.series
     assert series is not None
-    clock = series.clock
-    values, line = _in_order(schema, series, table)
+    clock, table, line = series.clock, observed.table, observed.ordered(rows, series.clock)
+    values = observed.values[line.rows]
     history = History.of(values, line.times, clock, holidays=True)
     _check(schema, series, table, history)
     seen = np.flatnonzero(~np.isnan(values[:, 0]))
@@ -69,7 +101,7 @@ def forecast(schema: Schema, steps: Sequence[Step], table: Table) -> Prediction:
     notes = [*doubts(schema, np.vstack([values[seen[-past:]], given])), *held_notes]
     if len(future) < series.horizon:
         notes.append(f"the inputs known ahead reach {len(future):,} of {series.horizon:,} steps")
-    return Prediction(frame, (*table.notes, *notes, *unused_future(schema, values)))
+    return Prediction(frame, (*notes, *unused_future(schema, values)))
 
 
 def _run(
@@ -92,22 +124,6 @@ def _run(
             held.append(model.encoder.held(x)[0])
     frame = pl.DataFrame({"step": made, "prediction": values[len(values) - len(made) :, 0]})
     return frame, out_of_range(schema, np.array(held), "steps")
-
-
-def _in_order(schema: Schema, series: Series, table: Table) -> tuple[Floats, Timeline]:
-    """(rows, columns), oldest first, and their times."""
-    values = read_values(schema, table)
-    if series.clock is None:
-        rows = np.arange(len(values))
-        return values, Timeline(rows, rows.astype(np.float64))
-    wanted = timed(table, series.clock.column) | ~np.isnan(values[:, 0])
-    if not wanted.any():
-        raise InputError(f"{table.label} has no row with a time or a target.")
-    table, values = table.keep(wanted), values[wanted]
-    times = read_times(table, series.clock.column, True, series.clock)
-    line = timeline(times, np.arange(len(values)), True, series.clock)
-    refuse_repeats(table, times, line, " A model forecasts one series.")
-    return values[line.rows], line
 
 
 def _check(schema: Schema, series: Series, table: Table, history: History) -> None:

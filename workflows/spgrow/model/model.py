@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from safetensors import SafetensorError
 
-from sp_core.networks.grown import Network
+from sp_core.networks.storage import from_bytes
 from sp_core.neurons import Neuron
 from spgrow.atomic import replacing
 from spgrow.data.dataset import Dataset, Floats
@@ -18,7 +18,7 @@ from spgrow.data.schema import Schema
 from spgrow.data.source import Spelling, validated
 from spgrow.errors import InputError
 from spgrow.model import storage
-from spgrow.model.steps import Step, Train, nearer_datasets
+from spgrow.model.steps import AnyNetwork, Step, Train, nearer_datasets
 
 if TYPE_CHECKING:
     import onnx
@@ -35,7 +35,7 @@ class PredictionWarning(UserWarning):
 class Model:
     schema: Schema
     encoder: Encoder
-    network: Network  # of a series: the one that looks `horizon` steps ahead
+    network: AnyNetwork  # of a series: the one that looks `horizon` steps ahead
     nearer: tuple[Step, ...] = ()  # those that look 1, 2... steps ahead
 
     @classmethod
@@ -101,7 +101,7 @@ class Model:
             stored = storage.unpack(Path(path).read_bytes())
             if isinstance(neuron, str) and neuron.endswith(".py"):
                 neuron += f":{stored.neuron}"
-            steps = [Step(s.encoder, Network.from_bytes(s.network, neuron)) for s in stored.steps]
+            steps = [Step(s.encoder, from_bytes(s.network, neuron)) for s in stored.steps]
             for step in steps:  # to see that its parts fit
                 step.predict(np.zeros((1, len(stored.schema.features))))
             return cls(stored.schema, steps[-1].encoder, steps[-1].network, tuple(steps[:-1]))

@@ -27,11 +27,9 @@ def open_rows(schema: Schema, given: Any, spelling: Spelling) -> Table:
     """The user's keys come first, then the table's own evidence, then the training table's."""
     habits, series = schema.habits, schema.series
     times = listed_names(series.clock.column) if series and series.clock else []
-    verbatim = [column.name for column in schema.columns if column.kind == "category"]
-    verbatim += series.member[:1] if series and series.member else []
     spelling = spelling.model_copy(update={"missing": (*spelling.missing, *habits.missing)})
     expected = [*(column.name for column in schema.columns), *times]
-    table = open_table(given, Request(spelling, expected, verbatim))
+    table = open_table(given, Request(spelling, expected))
 
     # Another separator means another program, whose decimal mark may differ too.
     decimal = habits.decimal if table.separator in (None, habits.separator) else None

@@ -11,7 +11,7 @@ from spgrow.data.dataset import Floats
 from spgrow.data.schema import Schema
 from spgrow.data.source import Spelling
 from spgrow.model.example import label_type
-from spgrow.model.forecast import forecast, own_rows
+from spgrow.model.forecast import Observed, forecast, own_rows
 from spgrow.model.new_rows import Prediction, doubts, open_rows, out_of_range, read_values
 from spgrow.model.steps import Step
 
@@ -19,7 +19,9 @@ from spgrow.model.steps import Step
 def predict(schema: Schema, steps: Sequence[Step], given: Any, spelling: Spelling) -> Prediction:
     table = open_rows(schema, given, spelling)
     if schema.series:
-        return forecast(schema, steps, own_rows(schema.series, table))
+        observed = Observed.read(schema, own_rows(schema.series, table))
+        found = forecast(schema, steps, observed, np.arange(len(observed.values)))
+        return Prediction(found.frame, (*table.notes, *found.notes))
     x, step = read_values(schema, table), steps[-1]
     output = step.predict(x)
     columns = _classes(schema.classes, output) if schema.classes else {"prediction": output}
@@ -33,7 +35,7 @@ def _classes(classes: tuple[str, ...], probabilities: Floats) -> dict[str, Any]:
     labels, kind = pl.Series(classes), label_type(classes)
     if kind == "boolean":
         labels = labels == "true"
-    elif kind == "long":
-        labels = labels.cast(pl.Int64)
+    elif kind != "string":
+        labels = labels.cast(pl.Int64 if kind == "long" else pl.Float64)
     shares = {f"p_{label}": share for label, share in zip(classes, probabilities.T, strict=True)}
     return {"prediction": labels[probabilities.argmax(axis=1)], **shares}

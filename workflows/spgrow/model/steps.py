@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from sp_core.networks.deep import DeepNetwork
 from sp_core.networks.grown import Network
 from sp_core.rows.selection import Selection, blocks
 from spgrow.data.dataset import Dataset, Floats
@@ -14,14 +15,15 @@ from spgrow.data.splits import FEWEST_TO_FIT
 
 NEARER_STEPS = 24  # with a network each; later ones are forecast from these steps' forecasts
 
+AnyNetwork = Network | DeepNetwork
 # From inputs, their target and the dataset that they come from, for its groups and classes.
-Train = Callable[[Selection, Floats, Dataset], Network]
+Train = Callable[[Selection, Floats, Dataset], AnyNetwork]
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
     encoder: Encoder
-    network: Network
+    network: AnyNetwork
 
     @classmethod
     def trained(cls, dataset: Dataset, train: Train) -> Self:
