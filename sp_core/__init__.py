@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sp_core.deep import DeepProblem as DeepProblem
+    from sp_core.estimators.deep import DeepClassifier as DeepClassifier
+    from sp_core.estimators.deep import DeepRegressor as DeepRegressor
     from sp_core.estimators.grown import GrownRegressor as GrownRegressor
     from sp_core.growth import grow as grow
     from sp_core.networks.deep import DeepNetwork as DeepNetwork
@@ -22,8 +24,10 @@ if TYPE_CHECKING:
     from sp_core.settings.grown import Settings as Settings
 
 _HOMES = {
+    "DeepClassifier": "estimators.deep",
     "DeepNetwork": "networks.deep",
     "DeepProblem": "deep",
+    "DeepRegressor": "estimators.deep",
     "DeepSettings": "settings.deep",
     "GrownRegressor": "estimators.grown",
     "NEURONS": "neurons",

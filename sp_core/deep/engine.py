@@ -8,11 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from sp_core.deep.problem import Table
+from sp_core.engines import placement
 from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
 from sp_core.settings.deep import DeepSettings
 
 BETAS, EPSILON = (0.9, 0.95), 1e-8  # AdamW's
+# Parameters times rows from which a fused step, some 3 ms, outlasts launching one on a GPU.
+_GPU_WORK = 40_000_000
 
 
 class Engine(Protocol):
@@ -47,8 +50,8 @@ def decays(shape: Shape, weight_decay: float) -> Array:
 
 def start(shape: Shape, weights: Array, settings: DeepSettings) -> Engine:
     """The engine that the settings ask for, or that suits the work of a step."""
-    device = "cpu" if settings.device == "auto" else settings.device
-    if settings.engine != "torch" and device == "cpu" and shape.neuron.fused_formula is not None:
+    fused, device = placement(settings, large=weights.size * settings.batch_size >= _GPU_WORK)
+    if fused:
         from sp_core.deep.fused import FusedEngine
 
         return FusedEngine(shape, weights, settings)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -82,22 +83,19 @@ class DeepNetwork:
         x = np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"x must be (rows, {self.inputs}), not {x.shape}")
-        weights = self.weights.astype(float)
+        weights, activate = self.weights.astype(float), partial(values, self.neuron, k=self.k)
         mean = np.empty((len(x), self.classes or 1))
         size = max(64, _CELLS // (len(weights) * max(self.neurons, self.shape.columns)))
         with np.errstate(all="ignore"):  # a shut gate overflows exp; where computes both sides
             for start in range(0, len(x), size):
                 z = self.input_map(x[start : start + size]).T[None]
-                outputs = self.shape.outputs(weights, z, self._activate, np)
+                outputs = self.shape.outputs(weights, z, activate, np)
                 mean[start : start + size] = outputs.mean(axis=0).T
             if not self.classes:
                 return self.centre + self.spread * mean[:, 0]
             odds: Array = np.exp(mean - mean.max(axis=1, keepdims=True))
             odds /= odds.sum(axis=1, keepdims=True)
             return odds
-
-    def _activate(self, sums: list[Array]) -> Any:
-        return values(self.neuron, np.stack(sums), self.k)
 
     def to_bytes(self) -> bytes:
         """The network as safetensors."""
