@@ -87,8 +87,9 @@ def no_openml(monkeypatch):
 
 @pytest.mark.usefixtures("no_openml")
 def test_openml_from_the_cache_of_scikit_learn(cache):
-    rows = [f"{i / 4},{i % 3 + 1},{i % 5}.5" for i in range(20)]
+    rows = [f"{i / 4},{i % 3 + 1},{i % 5}.5,'2024-01-{i + 1:02} 06:00',{i}" for i in range(20)]
     kinds = {"size": "numeric", "grade": "{1,2,3}", "cost": "numeric"}
+    kinds |= {"when": 'date "yyyy-MM-dd HH:mm"', "tag": "numeric"}
     lines = ["@relation toy", *(f"@attribute {name} {kind}" for name, kind in kinds.items())]
     arff = "\n".join([*lines, "@data", *rows])
     description = {
@@ -104,9 +105,9 @@ def test_openml_from_the_cache_of_scikit_learn(cache):
         "md5_checksum": hashlib.md5(arff.encode()).hexdigest(),
     }
     features = [
-        {"index": str(i), "name": name, "data_type": kind if kind == "numeric" else "nominal"}
+        {"index": str(i), "name": name, "data_type": "nominal" if "{" in kind else kind.split()[0]}
         | {"is_target": str(name == "cost").lower(), "number_of_missing_values": "0"}
-        | {"is_ignore": "false", "is_row_identifier": "false"}
+        | {"is_ignore": "false", "is_row_identifier": str(name == "tag").lower()}
         for i, (name, kind) in enumerate(kinds.items())
     ]
     for path, content in {
@@ -123,6 +124,9 @@ def test_openml_from_the_cache_of_scikit_learn(cache):
     assert (dataset.name, dataset.rows, dataset.schema.target) == ("toy", 20, "cost")
     assert dataset.schema.columns[1].categories == ("1", "2", "3")
     assert "CC0" in dataset.credit
+    assert dataset.features == 2
+    (series,) = load([Source(openml=9, time="when", lags=2)], None).datasets
+    assert (series.rows, series.schema.series.season) == (18, 7)
 
 
 @pytest.mark.usefixtures("no_openml")

@@ -152,6 +152,9 @@ def test_workbook_with_a_cover_a_title_and_tiny_numbers(houses, load_one, from_f
         ("Größe,Preis €", "cp1252"),
         ("año,y", "cp1252"),
         ("ilość,wartość", "cp1250"),
+        ("temp °C,y", "cp1252"),
+        ("面積,y", "cp932"),
+        ("面积,价格", "gb18030"),
     ],
 )
 def test_code_pages(header, encoding, houses, load_one):
@@ -159,6 +162,17 @@ def test_code_pages(header, encoding, houses, load_one):
     frame = houses.select(pl.col("area").alias(feature), pl.col("price").alias(target))
     schema = load_one(text(frame).encode(encoding), target=target).schema
     assert (schema.columns[0].name, schema.target) == (feature, target)
+
+
+@pytest.mark.parametrize(
+    ("labels", "encoding"),
+    [(("大阪", "東京"), "cp932"), (("Київ", "Львів"), "cp1251"), (("Genève", "Köln"), "cp1252")],
+)
+def test_labels_in_a_code_page_which_is_shown(labels, encoding, houses, load_one):
+    content = text(houses.select("price", city=pl.Series(labels * 20)))
+    dataset = load_one(content.encode(encoding), target="price")
+    assert dataset.schema.columns[0].categories == labels
+    assert dataset.notes == (f"read as {encoding} text; if its letters look wrong, set encoding",)
 
 
 def test_encoding_key(houses, load_one):

@@ -12,6 +12,7 @@ from spgrow.data.encoding import Encoder
 from spgrow.data.reading import read_datasets
 from spgrow.data.source import Source
 from spgrow.data.splits import folds, splits, too_short
+from spgrow.data.suites.entry import table
 from spgrow.errors import InputError
 
 counts, seeds = st.integers(1, 12), st.integers(0, 2**32 - 1)
@@ -140,3 +141,62 @@ def test_taken_rows_carry_nothing_of_the_others():
 def test_too_few_groups():
     with pytest.raises(InputError, match="too few groups: it has 2"):
         splits(read(random_rows(20, 0) | {"g": [1, 2] * 10}, group="g"), 5, 0)
+
+
+def classified(labels, groups=None):
+    labels = np.array(labels)
+    dataset = table(np.arange(len(labels), dtype=float)[:, None], labels.astype(float))
+    schema = replace(dataset.schema, classes=tuple("abcdefgh"[: labels.max() + 1]))
+    return replace(dataset, schema=schema, groups=groups)
+
+
+@given(st.lists(st.integers(5, 60), min_size=2, max_size=6), seeds)
+def test_each_part_has_its_share_of_every_class(sizes, seed):
+    dataset = classified(np.repeat(range(len(sizes)), sizes))
+    for parts in (splits(dataset, 5, seed), folds(dataset, 3, seed)):
+        assert sorted(np.concatenate([part.test for part in parts])) == list(range(dataset.rows))
+        for part in parts:
+            counts = np.bincount(dataset.y[part.test].astype(int), minlength=len(sizes))
+            assert np.abs(counts - np.array(sizes) / len(parts)).max() < 1
+
+
+@given(seeds)
+def test_groups_of_a_rare_class_are_spread_over_the_parts(seed):
+    groups = np.arange(300) // 6
+    labels = (groups < 5) & (np.arange(300) % 2 == 0)
+    for split in splits(classified(labels.astype(int), groups), 10, seed):
+        assert (len(split.test), labels[split.test].sum()) == (60, 3)
+        assert not set(groups[split.train]) & set(groups[split.test])
+
+
+@given(st.lists(st.integers(1, 3), min_size=1, max_size=4), st.integers(1, 4), seeds)
+def test_every_class_is_trained_on_however_rare(rare, fold_count, seed):
+    sizes = [20, 15, *rare]
+    dataset = classified(np.repeat(range(len(sizes)), sizes))
+    for split in splits(dataset, 5, seed):
+        train = dataset.take(split.train)
+        for fold in folds(train, fold_count, seed):
+            assert set(train.y[fold.train]) == set(dataset.y)
+            assert min(len(fold.test), len(split.test)) > 0
+
+
+def test_classes_too_rare_to_tell_apart():
+    with pytest.raises(InputError, match=r"too few rows of each class.*'b' has 2"):
+        splits(classified([0] * 30 + [1] * 2), 5, 0)
+    groups = np.arange(40) // 5
+    with pytest.raises(InputError, match=r"too few groups of each class.*'b' has 1"):
+        splits(classified((groups == 0).astype(int), groups), 5, 0)
+
+
+def test_a_split_is_made_only_when_it_is_asked_for():
+    dataset = read(random_rows(53, 0))
+    many = splits(dataset, 10**12, 0)
+    assert len(many) == 10**12
+    assert len(many[-1].train) + len(many[-1].test) == 53
+    assert [list(s.test) for s in many[3:8]] == [list(s.test) for s in splits(dataset, 8, 0)][3:]
+
+
+def test_splits_and_folds_are_those_that_stored_studies_ran_with():
+    dataset = read(random_rows(23, 0))
+    assert list(splits(dataset, 7, 3)[6].test) == [7, 10, 11, 14, 16]
+    assert list(folds(dataset, 3, 3)[1].test) == [1, 2, 3, 4, 5, 13, 20, 22]

@@ -8,12 +8,17 @@ import pytest
 
 from spgrow.data.baselines import baselines
 from spgrow.data.loading import files, load
+from spgrow.data.rules import Rules
 from spgrow.data.source import Source
 from spgrow.data.splits import folds, splits
+from spgrow.data.suites import entries
 from spgrow.errors import InputError
 
 needs_downloads = pytest.mark.skipif(
-    not Path(os.environ.get("SPGROW_DATA_DIR", "unset"), "uci").is_dir(),
+    not all(
+        Path(os.environ.get("SPGROW_DATA_DIR", "unset"), folder).is_dir()
+        for folder in ("uci", "pmlb", "uci-datasets")
+    ),
     reason="SPGROW_DATA_DIR does not hold the downloaded files",
 )
 
@@ -37,30 +42,27 @@ def test_every_dataset_has_credit_a_hash_and_room_for_the_default_study(name, co
         assert (len(found), len(folds(dataset.take(found[0].train), 3, 0))) == (5, 3)
 
 
-def test_starter_imports_nothing_slow():
+def test_listing_the_suites_imports_nothing_slow():
     code = (
         "import sys, spgrow.data.source; assert 'numpy' not in sys.modules\n"
-        "from spgrow.data.loading import Source, load; load([Source(suite='starter')], None)\n"
+        "from spgrow.data.suites import SUITES; [one.entries() for one in SUITES.values()]\n"
         "assert not {'polars', 'sklearn', 'statsmodels', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_packaged_files_are_read_as_their_packages_read_them():
-    from sklearn.datasets import load_diabetes
-    from statsmodels import datasets
-
-    starter = suite("starter")
-    x, y = load_diabetes(return_X_y=True, scaled=False)
-    np.testing.assert_array_equal(starter["diabetes"].x, x)
-    np.testing.assert_array_equal(starter["diabetes"].y, y)
-    np.testing.assert_array_equal(starter["sunspots"].y, datasets.sunspots.load().endog[9:])
-    np.testing.assert_array_equal(starter["co2"].y, datasets.co2.load().data["co2"][-511:])
-    assert list(starter["el-nino"].y[-12:]) == list(datasets.elnino.load().data.iloc[-1, 1:])
-    schools, official = starter["schools"], datasets.star98.load().data
-    names = [column.name.upper() for column in schools.schema.columns]
-    np.testing.assert_array_equal(schools.x, official[names])
-    np.testing.assert_allclose(schools.y, 100 * official.eval("NABOVE / (NABOVE + NBELOW)"))
+def test_packaged_datasets_are_those_that_stored_studies_ran_with():
+    datasets = load([Source(suite="starter")], Path(), rules=Rules.off()).datasets
+    assert {dataset.name: dataset.hash[:12] for dataset in datasets} == {
+        "usd-eur": "411453d02c31",
+        "sunspots": "beb0971585bc",
+        "diabetes": "3d0d521dfa43",
+        "friedman": "ef61e74faa1f",
+        "mackey-glass": "f55d26f20df9",
+        "el-nino": "4ae2f4a76262",
+        "co2": "3e2f29bf9993",
+        "schools": "05b4e2e83145",
+    }
 
 
 def test_usd_is_the_series_of_the_paper():
@@ -91,6 +93,37 @@ def test_the_uci_tables():
         *[(9568, 4, 20), (11934, 16, 20), (45730, 9, 5)],
     ]
     assert uci["naval-propulsion-plant"].y[0] == 0.95
+
+
+ARCHIVED = {"regression": 23, "regression-dev": 12, "classification": 27, "classification-dev": 14}
+
+
+def test_no_table_is_in_two_of_the_archived_suites():
+    listed = {name: entries(name) for name in ARCHIVED}
+    assert {name: len(found) for name, found in listed.items()} == ARCHIVED
+    everything = [entry for found in listed.values() for entry in found]
+    assert len({e.name for e in everything}) == len({e.download.sha256 for e in everything}) == 76
+
+
+@needs_downloads
+@pytest.mark.parametrize("name", ARCHIVED)
+def test_the_archived_tables(name):
+    datasets = suite(name, max_rows=2000)
+    assert len(datasets) == ARCHIVED[name]
+    for dataset in datasets.values():
+        assert dataset.task == name.removesuffix("-dev")
+        train = dataset.take(splits(dataset, 1, 0)[0].train)
+        assert len(folds(train, 3, 0)) == 3
+
+
+@needs_downloads
+def test_codes_are_categories_and_identifiers_are_no_inputs():
+    penguins = suite("classification-dev", names=["penguins"])["penguins"]
+    assert (penguins.x.shape, penguins.schema.classes) == ((344, 7), ("0", "1", "2"))
+    assert [c.name for c in penguins.schema.columns if c.categories] == ["island"]
+    assert np.isnan(penguins.x[3, 1])
+    musk = suite("classification", names=["clean1"])["clean1"]
+    assert (musk.features, len(set(musk.groups))) == (166, 92)
 
 
 def test_parts_of_a_suite():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from spgrow.data.dataset import Dataset, Floats, Indices
 from spgrow.data.splits import PARTS, Split
 
-CHANCE_MARGIN = 10  # columns go together, so rows agree this much more often than if they did not
+CHANCE = 0.1  # the equal rows to expect, from which on more are no surprise: columns go together
 COMMON_SHARE = 0.02  # a row that fills more of a table than this, and more rows than
 COMMON_ROWS = 5  # this, is one of its usual cases
 FEWEST_BLOCKS = 8  # fewer are more likely the levels of a factor that the table is sorted by
@@ -51,9 +51,10 @@ def block_notes(dataset: Dataset) -> tuple[str, ...]:
     """Points out the feature, if there is one, whose every value fills one run of rows."""
     if dataset.is_series:
         return ()
-    changes = np.count_nonzero(dataset.x[1:] != dataset.x[:-1], axis=0)
+    x = dataset.x
+    changes = np.count_nonzero(x[1:] != x[:-1], axis=0)
     for feature in np.argsort(-changes, kind="stable"):
-        values, blocks = dataset.x[:, feature], changes[feature] + 1
+        values, blocks = x[:, feature], changes[feature] + 1
         if not FEWEST_BLOCKS <= blocks <= dataset.rows / 2:
             continue
         firsts = values[np.r_[True, values[1:] != values[:-1]]]
@@ -91,9 +92,8 @@ def _search(dataset: Dataset) -> Indices:
 def _by_chance(
     dataset: Dataset, inputs: NDArray[np.uint64], rows: Indices, counts: Indices
 ) -> NDArray[np.bool_]:
-    """Whether the rest of the table makes it likely that each of `rows` occurs `counts` times."""
+    """Whether the rest of the table leads one to expect each of `rows`, there `counts` times, again."""
     others = np.maximum(dataset.rows - counts, 1)
-    enough = (counts - 1) / CHANCE_MARGIN
 
     def share(values: NDArray[np.uint64]) -> Floats:
         """Of the other rows, those that have each row's value."""
@@ -102,11 +102,11 @@ def _by_chance(
 
     with_target = others * share(_bits(dataset.y))
     if_independent = with_target
-    for values in dataset.x.T:
-        if (if_independent >= enough).any():
-            if_independent = if_independent * share(_bits(values))
+    for place in range(dataset.features):
+        if (if_independent >= CHANCE).any():
+            if_independent = if_independent * share(_bits(dataset.feature(place)))
     # Inputs that also come with other targets recur in their own right, as in a designed study.
-    return np.maximum(if_independent, with_target * share(inputs)) >= enough
+    return np.maximum(if_independent, with_target * share(inputs)) >= CHANCE
 
 
 def _joined(groups: Indices, originals: Indices) -> Indices:

@@ -63,10 +63,8 @@ def read_moments(table: Table, column: str) -> Moments:
         cells = _by_format(text, table.spelling.date_format)
         table.refuse(column, cells.is_null() & text.is_not_null(), _NOT_A_DATE)
     moments = cells.cast(pl.Datetime("us")) if cells.dtype == pl.Date else cells
-    local, universal = (
-        m.dt.epoch("us").to_numpy() / 1e6 / _DAY
-        for m in (moments.dt.replace_time_zone(None), moments)
-    )
+    wall = moments.dt.replace_time_zone(None)
+    local, universal = (m.dt.epoch("us").to_numpy() / 1e6 / _DAY for m in (wall, moments))
     zone = moments.dtype.time_zone if isinstance(moments.dtype, pl.Datetime) else None
     return Moments(local, universal if zone else None, zone)
 
@@ -93,9 +91,8 @@ def _parse(table: Table, column: str, text: pl.Series) -> Moments:
         parts[part].cast(pl.Float64, strict=False).fill_null(0).to_numpy()
         for part in ("hour", "minute", "second", "hours", "minutes")
     )
-    table.refuse(
-        column, (np.isnan(days) & text.is_not_null().to_numpy()) | (hour > 24), _NOT_A_DATE
-    )
+    is_unread = np.isnan(days) & text.is_not_null().to_numpy()
+    table.refuse(column, is_unread | (hour > 24), _NOT_A_DATE)
     half = parts["half"].replace_strict({"am": 0, "pm": 12}, default=None).to_numpy()
     hour = np.where(np.isnan(half), hour, hour % 12 + half)
     local = days * _DAY + hour * 3600 + minute * 60 + second
@@ -143,8 +140,6 @@ def _days(written: pl.Series, *orders: str) -> pl.Series:
 
 def _day(spelt: str) -> pl.Expr:
     """A month is its first day, and a week its Monday."""
-    if "%d" in spelt:
-        return pl.first().str.to_date(spelt, strict=False)
-    return (pl.first() + "|1").str.to_date(
-        spelt + ("|%u" if "%V" in spelt else "|%d"), strict=False
-    )
+    first_day = "" if "%d" in spelt else "|%u" if "%V" in spelt else "|%d"
+    text = pl.first() + "|1" if first_day else pl.first()
+    return text.str.to_date(spelt + first_day, strict=False)

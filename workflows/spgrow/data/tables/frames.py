@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import fastexcel
 import numpy as np
 import polars as pl
 
@@ -21,8 +23,10 @@ def read_frame(label: str, given: Any, request: Request) -> Table:
     try:
         if hasattr(given, "reset_index"):
             given = _from_pandas(given, request)
-        frame = given.collect() if isinstance(given, pl.LazyFrame) else given
-        frame = pl.DataFrame(frame, strict=False)
+        if isinstance(given, pl.LazyFrame):
+            check_size(label, given.select(pl.len()).collect().item(), len(given.collect_schema()))
+            given = given.collect()
+        frame = pl.DataFrame(given, strict=False)
     except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {label}: {error}") from None
     check_size(label, *frame.shape)
@@ -66,38 +70,26 @@ def _plain(cells: pl.Series) -> pl.Series:
 
 def read_workbook(path: Path, request: Request) -> Table:
     """The sheet that was asked for, or else the first with the most of the expected columns."""
-
-    import fastexcel
-
-    def cells(sheet: str, kind: Any, skip: int = 0, rows: int | None = None) -> pl.DataFrame:
-        return book.load_sheet(
-            sheet,
-            header_row=None,
-            skip_rows=skip,
-            n_rows=rows,
-            schema_sample_rows=None,
-            dtypes=kind,
-        ).to_polars()
-
     try:
         book = fastexcel.read_excel(path)
+        load = partial(book.load_sheet, header_row=None, skip_rows=0, schema_sample_rows=None)
         sheets = book.sheet_names
         if (asked := request.spelling.sheet) is not None and asked not in sheets:
             raise InputError(f"{path} has no sheet {asked!r}. {suggest(asked, sheets)}")
         headers = {}
         for sheet in sheets if asked is None else [asked]:
-            rows = cells(sheet, "string", rows=HEAD).rows()
+            rows = load(sheet, dtypes="string", n_rows=HEAD).to_polars().rows()
             head = [[(cell or "").strip() for cell in row] for row in rows]
             if any(map(any, head)):
                 headers[sheet] = find_header(head, request)
         if not headers:
             raise InputError(f"{path} is empty.")
         sheet, header = max(headers.items(), key=lambda item: item[1].evidence)
-        body = cells(sheet, None, header.body)
+        body = load(sheet, skip_rows=header.body).to_polars()
         # Where numbers share a column with text, fastexcel rounds them to 9 decimals.
         rounded = [c for c in body if c.dtype == pl.String and c.str.contains(r"^-?[\d.]+$").any()]
         if rounded:
-            numbers = cells(sheet, "float", header.body)
+            numbers = load(sheet, skip_rows=header.body, dtypes="float").to_polars()
             body = body.with_columns(_exact(texts, numbers[texts.name]) for texts in rounded)
     except fastexcel.FastExcelError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}") from None

@@ -12,19 +12,14 @@ from spgrow.data.tables.table import Table
 
 Mark = Literal[".", ","]
 
-_OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 _UNIT = r"[%\p{Sc}]"
 _SAMPLE = 1000
+_CONSULTED = 200  # columns, on a doubt in another
+# A whole part, plain or grouped in thousands or lakhs by G; then the decimals after the mark M.
+_NUMBER = r"^[+-]?((D+|[1-9]D{0,2}(GD{3})+|[1-9]D?(GDD)+GD{3})(MD*)?|MD+)([eE][+-]?D+)?$"
+_WITH_POINT = _NUMBER.replace("D", "[0-9]").replace("G", "[, ]").replace("M", "[.]")
+_WITH_COMMA = _NUMBER.replace("D", "[0-9]").replace("G", "[. ]").replace("M", ",")
 _marks: WeakKeyDictionary[Table, set[Mark]] = WeakKeyDictionary()
-
-
-def _pattern(decimal: Mark) -> str:
-    mark = f"[{_OTHER[decimal]} ]"
-    grouped = rf"[1-9]\d{{0,2}}({mark}\d{{3}})+|[1-9]\d?({mark}\d\d)+{mark}\d{{3}}"  # or in lakhs
-    return rf"^[+-]?((\d+|{grouped})([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
-
-
-_WRITTEN_WITH = {decimal: _pattern(decimal).replace(r"\d", "[0-9]") for decimal in _OTHER}
 
 
 def is_numeric(table: Table, column: str) -> bool:
@@ -32,8 +27,10 @@ def is_numeric(table: Table, column: str) -> bool:
     cells = table.frame[column]
     if cells.dtype.is_numeric() or cells.dtype == pl.Enum:
         return cells.dtype.is_numeric()
-    if cells.dtype == pl.String and _mostly_numbers(_sample(cells)):
-        return True
+    if cells.dtype == pl.String:
+        sample = _sample(cells)
+        if max(readable.sum() for readable in _readable(sample)) > len(sample) / 2:
+            return True
     counts = table.text(column).drop_nulls().alias("cell").value_counts()
     point, comma = _readable(_bare(counts["cell"]))
     numbers, words = counts.filter(point | comma), counts.filter(~(point | comma))
@@ -57,7 +54,7 @@ def read_numbers(table: Table, column: str, advice: str = "") -> Floats:
 def decimal_mark(table: Table) -> Mark | None:
     """The mark that the key `decimal`, or the columns between them, leave no doubt of."""
     marks = _marks_in(table)
-    return table.spelling.decimal or (next(iter(marks)) if len(marks) == 1 else None)
+    return table.spelling.decimal or (min(marks) if len(marks) == 1 else None)
 
 
 def _parse(table: Table, column: str, advice: str) -> pl.Series:
@@ -79,7 +76,7 @@ def _parse(table: Table, column: str, advice: str) -> pl.Series:
     rest.refuse(column, ~(point | comma), problem)
     problem = f"is not a number with the column's decimal mark, {decimal!r}."
     rest.refuse(column, ~(point if decimal == "." else comma), problem)
-    text = text.str.replace_all(f"[{_OTHER[decimal]} ]", "")
+    text = text.str.replace_all("[, ]" if decimal == "." else "[. ]", "")
     tidied = _cast(text, decimal)
     unit = "".join(written.str.extract(f"({_UNIT})").drop_nulls().head(1))
     if unit == "%":  # by the exponent, so that 7.3% is the very same float as 0.073
@@ -111,26 +108,24 @@ def _bare(text: pl.Series) -> pl.Series:
 
 def _readable(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Whether each cell is a number with a decimal point, and whether with a decimal comma."""
-    return text.str.contains(_WRITTEN_WITH["."]), text.str.contains(_WRITTEN_WITH[","])
+    return text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
 
 
 def _decimal(table: Table, column: str, cells: pl.Series) -> Mark:
-    marked = cells.filter(cells.str.contains_any([".", ","]))
-    if mark := _own_mark(_sample(marked)) or _own_mark(marked):
+    if mark := _own_mark(_sample(cells)):  # which spares most columns the rest
         return mark
-    doubtful = _readable(_bare(marked))[0]
-    if not doubtful.any():
-        return "."
+    is_marked = cells.str.contains_any([".", ","])
+    text = _bare(cells.set(~is_marked.fill_null(False), None)) if is_marked.any() else cells[:0]
+    if (mark := _own_mark(text)) or not (doubtful := _readable(text)[0]).any():
+        return mark or "."
     # One program wrote all of a text file, but anyone may have typed a workbook's cells.
     if table.separator and (mark := decimal_mark(table)):
         return mark
     if table.usual.decimal and table.usual.decimal != table.separator:
         return table.usual.decimal
     # 1.234 is plain enough, except where something hints at decimal commas.
-    is_hinted = table.separator == ";" or "," in {table.usual.decimal, *_marks_in(table)}
-    doubtful = cells.is_in(marked.filter(doubtful).implode()) & (
-        is_hinted or cells.str.contains(",")
-    )
+    if table.separator != ";" and "," not in {table.usual.decimal, *_marks_in(table)}:
+        doubtful &= text.str.contains(",")
     problem = 'is ambiguous: the mark may part thousands or decimals. Set decimal to "." or ",".'
     table.refuse(column, doubtful, problem)
     return "."
@@ -139,13 +134,14 @@ def _decimal(table: Table, column: str, cells: pl.Series) -> Mark:
 def _marks_in(table: Table) -> set[Mark]:
     """The decimal marks that the table's columns leave no doubt of."""
     if table not in _marks:
-        samples = (_sample(cells) for cells in table.frame if cells.dtype == pl.String)
-        _marks[table] = {mark for s in samples if _mostly_numbers(s) and (mark := _own_mark(s))}
+        texts = [cells for cells in table.frame if cells.dtype == pl.String][:_CONSULTED]
+        numeric = (_bare(_sample(cells)) for cells in texts if is_numeric(table, cells.name))
+        _marks[table] = {mark for text in numeric if (mark := _own_mark(text))}
     return _marks[table]
 
 
-def _own_mark(cells: pl.Series) -> Mark | None:
-    point, comma = _readable(_bare(cells))
+def _own_mark(text: pl.Series) -> Mark | None:
+    point, comma = _readable(text)
     if (point == comma).all():
         return None
     return "." if point.sum() >= comma.sum() else ","
@@ -153,8 +149,3 @@ def _own_mark(cells: pl.Series) -> Mark | None:
 
 def _sample(cells: pl.Series) -> pl.Series:
     return cells.gather_every(len(cells) // _SAMPLE + 1)
-
-
-def _mostly_numbers(cells: pl.Series) -> bool:
-    point, comma = _readable(_bare(cells))
-    return (point | comma).sum() > cells.count() / 2

@@ -1,6 +1,7 @@
 """Opens a file by what it holds, whatever its name ends in, or takes a frame."""
 
 import gzip
+import io
 import os
 import re
 import zlib
@@ -11,7 +12,7 @@ from typing import Any
 import polars as pl
 from charset_normalizer import from_bytes
 
-from spgrow.data.limits import MAX_BYTES, check_size
+from spgrow.data.limits import MAX_BYTES
 from spgrow.data.tables.arff import is_arff, read_arff
 from spgrow.data.tables.delimited import read_delimited
 from spgrow.data.tables.footer import trimmed
@@ -26,6 +27,7 @@ _ENCODINGS = {
     "cp1251": rb"[\xc0-\xff]{2}",
     "cp932": rb"[\x81-\x9f][\x80-\xfc]",
 }
+_RARER = ("cp1250", "gb18030", "cp949")  # only where a column that was named is spelt so
 _OTHER_FORMATS = {
     "a binary file": rb"\0|\A%PDF",
     "a .tsf or .ts archive": rb"(?im)^@(relation|problemname)\s",
@@ -49,25 +51,20 @@ def _file(path: Path, request: Request) -> Table:
         with path.open("rb") as file:
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
-                scan = pl.scan_parquet(path, glob=False)
-                rows = scan.select(pl.len()).collect().item()
-                check_size(str(path), rows, len(scan.collect_schema()))
-                return read_frame(str(path), scan, request)
+                return read_frame(str(path), pl.scan_parquet(path, glob=False), request)
             if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
                 return trimmed(read_workbook(path, request), request)
             stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
-            blocks, size = [], path.stat().st_size
-            while size <= MAX_BYTES and (block := stream.read(1 << 24)):
-                blocks.append(block)
-                size = max(size, sum(map(len, blocks)))
+            data, size = io.BytesIO(), path.stat().st_size
+            while size <= MAX_BYTES and data.write(stream.read(1 << 24)):
+                size = max(size, data.tell())
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
     except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     if size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes of text.")
-    data, blocks = b"".join(blocks), []
-    return _text(str(path), data, request)
+    return _text(str(path), data.getvalue(), request)
 
 
 def _text(label: str, data: bytes, request: Request) -> Table:
@@ -80,25 +77,25 @@ def _text(label: str, data: bytes, request: Request) -> Table:
     data = data.removeprefix("\ufeff".encode()).removesuffix(b"\x1a")
     if data.find(b"\n", 0, 1 << 20) < 0:
         data = data.replace(b"\r", b"\n")
-    for kind, pattern in _OTHER_FORMATS.items():
-        if re.search(pattern, data[: 1 << 16]) and not is_arff(data):
-            raise InputError(f"{label} is {kind}, not a table that can be read. Save it as CSV.")
     if is_arff(data):
         table = read_frame(label, read_arff(label, data), request)
     else:
+        for kind in (
+            kind for kind, sign in _OTHER_FORMATS.items() if re.search(sign, data[:65536])
+        ):
+            raise InputError(f"{label} is {kind}, not a table that can be read. Save it as CSV.")
         table = trimmed(read_delimited(label, data, request), request)
     note = f"read as {encoding} text; if its letters look wrong, set encoding"
     return replace(table, notes=(note, *table.notes)) if "utf" not in encoding.lower() else table
 
 
 def _encoding(data: bytes, request: Request) -> str:
-    if b"\0" not in data[:1000] and (
-        data.isascii() or "\ufffd" not in data.decode(errors="replace")
-    ):
+    is_utf8 = data.isascii() or "\ufffd" not in data.decode(errors="replace")
+    if is_utf8 and b"\0" not in data[:1000]:
         return "utf_8"
     candidates = [name for name, sign in _ENCODINGS.items() if re.search(sign, data[: 1 << 24])]
     for name in (name for name in request.expected if not name.isascii()):
-        pages = [page for page in (*_ENCODINGS, "cp1250") if name.encode(page, "replace") in data]
+        pages = [page for page in (*_ENCODINGS, *_RARER) if name.encode(page, "replace") in data]
         candidates = pages[:1] or candidates
     best = from_bytes(data, steps=1, threshold=1, cp_isolation=candidates or ["cp1252"]).best()
     return best.encoding if best else "utf-8"
