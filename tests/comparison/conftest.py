@@ -4,9 +4,9 @@ from itertools import count, product
 
 import numpy as np
 import pytest
+from spgrow.data.baselines import Baseline
 
 import spgrow.results
-from spgrow.data.baselines import Baseline
 from spgrow.names import seed_for
 from spgrow.results.writer import DatasetRow, writing
 from spgrow.spec.reading import from_keys

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
+from spgrow.data.baselines import baselines
 
 from sp_core.growth import grow
 from sp_core.rows.problem import Problem
 from sp_core.settings.grown import Settings
-from spgrow.data.baselines import baselines
 from spgrow.data.encoding import Encoder
 from spgrow.data.rules import Rules
 from spgrow.data.splits import splits

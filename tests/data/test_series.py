@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
-
 from spgrow.data.baselines import baselines
+
 from spgrow.data.loading import load
 from spgrow.data.source import Source
 from spgrow.errors import InputError

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from spgrow.data.baselines import baselines
+
 from spgrow.data.loading import files, load
 from spgrow.data.rules import Rules
 from spgrow.data.source import Source

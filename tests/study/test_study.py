@@ -11,6 +11,7 @@ import optuna
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from spgrow.trial.problems import model_settings
 
 import spgrow
 from spgrow import spec
@@ -19,7 +20,6 @@ from spgrow.data.splits import splits
 from spgrow.execution.connection import connect
 from spgrow.names import seed_for
 from spgrow.results.lock import locked
-from spgrow.trial.problems import model_settings
 
 
 @pytest.fixture(scope="module")

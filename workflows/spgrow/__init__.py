@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spgrow.api import run
     from spgrow.errors import InputError, SpgrowError
-    from spgrow.model import Model
-    from spgrow.results import load
-    from spgrow.results.tables import Results
+    from spgrow.model import Model, PredictionWarning
+    from spgrow.outcome import Results, load
 
-__all__ = ["InputError", "Model", "Results", "SpgrowError", "load", "run"]
+__all__ = ["InputError", "Model", "PredictionWarning", "Results", "SpgrowError", "load", "run"]
 
 _HOMES = {
     "InputError": "errors",
     "Model": "model",
-    "Results": "results.tables",
+    "PredictionWarning": "model",
+    "Results": "outcome",
     "SpgrowError": "errors",
-    "load": "results",
+    "load": "outcome",
     "run": "api",
 }
 

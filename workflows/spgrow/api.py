@@ -12,7 +12,7 @@ from rich.console import Console
 
 from spgrow import pipeline, spec
 from spgrow.display import Display
-from spgrow.results.tables import Results
+from spgrow.outcome import Results
 from spgrow.tracking.destination import tracking_uri as choose_uri
 
 

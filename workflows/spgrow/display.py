@@ -15,6 +15,7 @@ from rich.console import Console
 from spgrow.data.loading import Loaded
 from spgrow.results.progress import Progress, duration
 from spgrow.results.store import reading
+from spgrow.spec import Study
 from spgrow.tracking.destination import is_server, local_uri, without_secrets
 from spgrow.tracking.receipt import Receipt, waiting
 
@@ -24,13 +25,21 @@ if TYPE_CHECKING:
 
 _NOTES_SHOWN = 10
 _SECONDS_PER_LINE = 10  # where output is piped, a bar cannot be redrawn
+_SECONDS_PER_ESTIMATE = 2
+
+Estimate = Callable[[], float | None]
 
 
 class Display:
     def __init__(self, console: Console) -> None:
         self._console = console
 
-    def loaded(self, loaded: Loaded) -> None:
+    def loaded(self, study: Study, loaded: Loaded) -> None:
+        for model in study.models:
+            if study.code(model) is not None and (
+                understood := study.learner(model).describe(study.loaded_settings(model))
+            ):
+                self._say(f"{model}: {understood}")
         notes = [f"{d.name}: {note}" for d in loaded.datasets for note in d.notes]
         notes += [f"{dataset.name} is skipped: {dataset.reason}" for dataset in loaded.skipped]
         if len(notes) > _NOTES_SHOWN:
@@ -38,11 +47,15 @@ class Display:
         for note in notes:
             self._say(note)
 
-    def training(self, start: Progress, steps: Iterator[int]) -> None:
-        """`steps` trains, and yields the number of trials that it has just stored."""
+    def starting(self, start: Progress) -> None:
         if start.trials_done:
-            self._say(f"Going on from {start.trials_done:,} stored trials.")
-        with self._bar("Trials", start.trials, start.trials_done) as update:
+            self._say(f"Going on from {start.trials_done:,} stored trials of {start.trials:,}.")
+        else:
+            self._say(f"Starting {start.trials:,} trials in {start.searches:,} searches.")
+
+    def training(self, start: Progress, steps: Iterator[int], seconds_left: Estimate) -> None:
+        """`steps` trains, and yields the number of trials that it has just stored."""
+        with self._bar("Trials", start.trials, start.trials_done, seconds_left) as update:
             done = start.trials_done
             for stored in steps:
                 done += stored
@@ -84,31 +97,35 @@ class Display:
             yield
 
     @contextmanager
-    def _bar(self, title: str, total: int, start: int) -> Iterator[Callable[[int], None]]:
+    def _bar(
+        self, title: str, total: int, start: int, seconds_left: Estimate | None = None
+    ) -> Iterator[Callable[[int], None]]:
+        """Without `seconds_left`, every step is taken to last as long."""
         columns = (
             title,
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
             bars.TimeElapsedColumn(),
-            "elapsed,",
-            bars.TimeRemainingColumn(),
-            "left",
+            "elapsed{task.fields[left]}",
         )
         drawn = self._console.is_interactive
         bar = bars.Progress(
             *columns, console=self._console, refresh_per_second=4, transient=True, disable=not drawn
         )
-        task = bar.add_task(title, total=total, completed=start)
+        task = bar.add_task(title, total=total, completed=start, left="")
         next_line = time.monotonic()
 
         def update(done: int) -> None:
             nonlocal next_line
             bar.update(task, completed=done)
-            if not drawn and done > start and time.monotonic() >= next_line:
-                seconds = bar.tasks[0].time_remaining
-                left = "" if seconds is None else f", about {duration(seconds)} left"
+            if done == start or time.monotonic() < next_line:
+                return
+            seconds = seconds_left() if seconds_left else bar.tasks[0].time_remaining
+            left = f", about {duration(seconds)} left" if seconds else ""
+            bar.update(task, left=left)
+            if not drawn:
                 self._say(f"{title}: {done:,} of {total:,}{left}")
-                next_line = time.monotonic() + _SECONDS_PER_LINE
+            next_line = time.monotonic() + (_SECONDS_PER_ESTIMATE if drawn else _SECONDS_PER_LINE)
 
         with bar:
             yield update

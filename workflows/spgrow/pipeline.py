@@ -8,26 +8,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from spgrow.data.dataset import Dataset
 from spgrow.data.loading import load
-from spgrow.data.splits import Split, splits
 from spgrow.display import Display
 from spgrow.errors import SpgrowError
-from spgrow.names import file_name, seed_for
+from spgrow.names import file_name
 from spgrow.results.changes import with_stored_defaults
+from spgrow.results.datasets import describe, splits_of, target_of
 from spgrow.results.lock import locked
 from spgrow.results.progress import progress
-from spgrow.results.store import STORE, meta, reading
-from spgrow.results.writer import DatasetRow, Writer, writing
-from spgrow.spec import Study
+from spgrow.results.store import reading
+from spgrow.results.writer import Writer, begun_study, writing
+from spgrow.spec import Study, for_task
 from spgrow.tracking.feed import feeding
 from spgrow.tracking.receipt import Receipt
 
-if TYPE_CHECKING:  # SciPy, Polars and Matplotlib are imported after the training, not before it
+if TYPE_CHECKING:  # Polars and the statistics are imported after the training, not before it
     from spgrow.comparison.evidence import Verdict
-    from spgrow.results.tables import Results
+    from spgrow.outcome import Results
 
 
 @dataclass(frozen=True)
@@ -43,15 +41,16 @@ class Launch:
 def run(
     study: Study, launch: Launch, display: Display, frames: Mapping[str, Any] | None = None
 ) -> Results:
-    loaded = load(study.data, study.base, frames)
-    skipped = {dataset.name: dataset.reason for dataset in loaded.skipped}
-    described = [describe(study, dataset) for dataset in loaded.datasets]
-    display.loaded(loaded)
-
     folder = launch.out / file_name(study.name)
-    if (folder / STORE).exists():
-        with reading(folder) as db:
-            study = with_stored_defaults(Study.model_validate(meta(db, "study")), study)
+    begun = begun_study(folder)
+    loaded = load(study.data, study.base, frames, (begun or study).rules)
+    study = for_task(study, target_of(loaded.datasets))
+    if begun:
+        study = with_stored_defaults(begun, study)
+    described = [describe(study, dataset) for dataset in loaded.datasets]
+    skipped = {dataset.name: dataset.reason for dataset in loaded.skipped}
+    display.loaded(study, loaded)
+
     with (
         writing(folder, study, described, skipped) as writer,
         feeding(folder, None if study.track == "none" else launch.tracking_uri) as feed,
@@ -62,8 +61,8 @@ def run(
         display.delivering(folder, feed.finish())
     display.outcome(results, verdict, launch.tracking_uri)
     if results.winner_curves.is_empty():
-        reason = str(results.trials["reason"].drop_nulls().first())
-        raise SpgrowError(f"No network could be trained and scored: {reason}.")
+        reason = str(results.winners["reason"][0])
+        raise SpgrowError(f"No model could be trained and scored: {reason.rstrip('.')}.")
     return results
 
 
@@ -82,8 +81,8 @@ def sync(folder: Path, tracking_uri: str, display: Display) -> None:
 def conclude(folders: Sequence[Path], into: Path) -> tuple[list[Results], Verdict]:
     """Make the tables, the saved models, the verdict and the report from the store."""
     from spgrow.comparison.report import publish
+    from spgrow.outcome import Results
     from spgrow.results.files import write_files
-    from spgrow.results.tables import Results
 
     results = [Results.read(folder) for folder in folders]
     if folders == [into]:
@@ -100,30 +99,8 @@ def _train(
     from spgrow.execution.connection import connect
     from spgrow.execution.scheduler import Scheduler
 
+    display.starting(start)
     with connect(launch.ray, launch.workers):
         left = start.searches - start.searches_done
         scheduler = Scheduler(study, datasets, partial(splits_of, study), writer, left)
-        display.training(start, scheduler.run())
-
-
-def splits_of(study: Study, dataset: Dataset) -> list[Split]:
-    if study.goal == "fit":
-        return [Split(np.arange(dataset.rows), np.arange(0))]
-    return splits(dataset, study.splits, seed_for(study.seed, dataset.name))
-
-
-def describe(study: Study, dataset: Dataset) -> DatasetRow:
-    parts = splits_of(study, dataset)
-    return DatasetRow(
-        dataset=dataset.name,
-        suite=dataset.suite,
-        rows=dataset.rows,
-        features=dataset.features,
-        series=dataset.is_series,
-        splits=len(parts),
-        test_share=sum(len(part.test) / len(part.train) for part in parts) / len(parts),
-        target_ratio=dataset.target_ratio,
-        hash=dataset.hash,
-        origin=dataset.origin,
-        credit=dataset.credit,
-    )
+        display.training(start, scheduler.run(), lambda: progress(writer.db).seconds_left)

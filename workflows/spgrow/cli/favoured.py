@@ -8,13 +8,15 @@ from spgrow.errors import InputError
 from spgrow.model import Model
 from spgrow.model.long_table import member
 from spgrow.names import suggest
-from spgrow.results import load
+from spgrow.results.models import favoured_model
+from spgrow.results.reader import datasets_of
+from spgrow.results.store import reading
 
 
 def favoured_models(folder: Path, dataset: str | None, neuron: str | None) -> list[Model]:
     """The one that validation favours: of one dataset, or of each series of a long table."""
-    results = load(folder)
-    names: list[str] = results.datasets["dataset"].to_list()
+    with reading(folder) as db:
+        names = [row.dataset for row in datasets_of(db)]
     chosen = names
     if dataset is not None:
         series = [name for name in names if name.startswith(f"{dataset}/")]
@@ -23,7 +25,7 @@ def favoured_models(folder: Path, dataset: str | None, neuron: str | None) -> li
             raise InputError(f"The study has no dataset {dataset!r}. {suggest(dataset, names)}")
     paths, models = [], []
     for name in chosen:
-        paths.append(results.favoured_model(name))
+        paths.append(favoured_model(folder, name).path)
         models.append(Model.load(paths[-1], neuron))
         if len(chosen) > 1 and not _belongs(models[-1], name, models[0], chosen[0]):
             shown = ", ".join(map(repr, chosen[:5])) + ("..." if len(chosen) > 5 else "")

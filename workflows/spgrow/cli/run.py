@@ -1,11 +1,11 @@
 """`spgrow run`."""
 
-import signal
 from typing import Annotated, Any
 
 import typer
 
 from spgrow.cli.options import RUNS, Out, TrackingUri
+from spgrow.cli.stopping import stoppable
 from spgrow.cli.table_options import table_options
 
 
@@ -33,6 +33,8 @@ def run(
     tracking_uri: TrackingUri = None,
     name: Annotated[str | None, _key("The study's name.")] = None,
     models: Annotated[str | None, _key("Models, as in relu,sp,glu.")] = None,
+    network: Annotated[str | None, _key("The kind of network: grown or deep.")] = None,
+    budget: Annotated[str | None, _key("Tune at equal parameters, or neurons.")] = None,
     trials: Annotated[int | None, _key("Trials per search.")] = None,
     splits: Annotated[int | None, _key("Train/test splits.")] = None,
     seeds: Annotated[int | None, _key("Retrainings of each winner.")] = None,
@@ -45,6 +47,8 @@ def run(
     keys = {
         "name": name,
         "models": models and [model.strip() for model in models.split(",")],
+        "network": network,
+        "budget": budget,
         "trials": trials,
         "splits": splits,
         "seeds": seeds,
@@ -54,9 +58,7 @@ def run(
     given = {key: value for key, value in keys.items() if value is not None}
     checked = spec.study_or_table(study, given | table)
 
-    # Slurm, Docker and Ray Jobs stop a process with SIGTERM.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with stoppable():
         from rich.console import Console
 
         from spgrow import pipeline
@@ -65,6 +67,3 @@ def run(
 
         launch = pipeline.Launch(out, destination.tracking_uri(tracking_uri, out), workers, ray)
         pipeline.run(checked, launch, Display(Console()))
-    except KeyboardInterrupt:
-        typer.echo("Stopped. The same command goes on from what is stored.", err=True)
-        raise typer.Exit(130) from None

@@ -2,23 +2,26 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError, WorkerCrashedError
 
 from spgrow.data.dataset import Dataset
 from spgrow.data.splits import Split
 from spgrow.errors import SpgrowError
-from spgrow.execution.nodes import alive_nodes, check_cluster
-from spgrow.execution.tasks import task
-from spgrow.results.rows import trials_of
+from spgrow.execution.nodes import alive_nodes, check_alive, check_cluster
+from spgrow.execution.remote import task
+from spgrow.results.reader import trials_of
 from spgrow.results.writer import Writer
-from spgrow.search.state import CONCLUSION, Search
+from spgrow.search.budgets import equal_seconds
+from spgrow.search.jobs import Ending, Job, RecordOverrun, RunTrials, ScoreWinner
+from spgrow.search.state import Search
 from spgrow.spec import Study
-from spgrow.trial.records import GRACE_SECONDS, SearchKey, Winner, overran
+from spgrow.trial.records import GRACE_SECONDS, SearchKey
 
 # A job returns after this long, which bounds the work that a crash loses. Small trials share a
 # job, because a Ray task costs more than one of them.
@@ -26,40 +29,46 @@ _JOB_SECONDS = 1.0
 _GPU_JOB_SECONDS = 60.0  # such a job has to start a process and CUDA
 _POLL_SECONDS = 0.25
 _CRASHES_ALLOWED = 3
+_LOSSES_ALLOWED = 20  # of one search's jobs with their nodes, which is no fault of the search
+_RETRY = "Nothing of it is stored, and the same command tries again."
 
 Splitter = Callable[[Dataset], Sequence[Split]]
 
 
+@dataclass(frozen=True, eq=False)
+class _Contest:
+    """Every model's search on one split. Ray's object store frees the rows with the last one."""
+
+    searches: list[Search]
+    dataset: Any
+    split: Any
+    saves: bool
+
+
 @dataclass(frozen=True)
-class _Rows:
-    """One split's rows in Ray's object store, which frees them with their last search."""
-
-    train: Any
-    test: Any
-    whole: Any
-
-
-@dataclass(frozen=True)
-class _Job:
+class _Sent:
     search: Search
-    numbers: list[int]
-    sent: float
+    job: Job
+    at: float
 
 
 class Scheduler:
     def __init__(
         self, study: Study, datasets: Sequence[Dataset], split: Splitter, writer: Writer, left: int
     ) -> None:
-        """`left` is the number of searches that have not been concluded."""
+        """`left` is the number of searches that have no winner."""
         self._study, self._writer, self._left = study, writer, left
         self._shared = ray.put(study)
         self._task = task(study.cpus, study.gpus)
         self._seconds = _GPU_JOB_SECONDS if study.gpus else _JOB_SECONDS
         self._unopened = self._searches(datasets, split)
-        self._open: dict[Search, _Rows] = {}
-        self._jobs: dict[Any, _Job] = {}
+        self._open: dict[Search, _Contest] = {}
+        self._scoring: set[Search] = set()
+        self._sent: dict[Any, _Sent] = {}
+        self._winner_crashes: Counter[SearchKey] = Counter()
+        self._losses: Counter[SearchKey] = Counter()
         self._nodes: set[str] = set()
-        self._slots, self._counted = 0, -math.inf
+        self._slots, self._counted, self._committed = 0, -math.inf, -math.inf
 
     def run(self) -> Iterator[int]:
         """Yields a few times a second: the number of trials stored since the last time.
@@ -67,34 +76,37 @@ class Scheduler:
         Stopped early, it leaves its jobs to end by themselves or with the connection to Ray.
         Cancelling one just as it ends makes Ray abort the driver.
         """
+        stored = 0
         while self._left:
             self._count_slots()
             self._fill()
-            stored = 0
-            if ray.wait(list(self._jobs), timeout=_POLL_SECONDS)[0]:
-                ready, _ = ray.wait(list(self._jobs), num_returns=len(self._jobs), timeout=0)
-                stored = sum(map(self._receive, ready))
+            if ray.wait(list(self._sent), timeout=_POLL_SECONDS)[0]:
+                ready, _ = ray.wait(list(self._sent), num_returns=len(self._sent), timeout=0)
+                stored += sum(map(self._receive, ready))
+            # A commit waits for the disk, which would hold up jobs of a few milliseconds.
+            if not self._left or time.monotonic() >= self._committed + _POLL_SECONDS:
                 self._writer.commit()
-            yield stored
+                self._committed = time.monotonic()
+                yield stored
+                stored = 0
 
     def _searches(
         self, datasets: Sequence[Dataset], split: Splitter
-    ) -> Iterator[tuple[Search, _Rows]]:
+    ) -> Iterator[tuple[Search, _Contest]]:
         finished = self._writer.finished_searches()
         for dataset in datasets:
-            splits = split(dataset)
-            for number, parts in enumerate(splits):
+            splits, shared = split(dataset), None
+            for number in range(len(splits)):
                 keys = [SearchKey(dataset.name, number, model) for model in self._study.models]
-                if not (keys := [key for key in keys if key not in finished]):
+                if finished.issuperset(keys):
                     continue
-                rows = _Rows(
-                    ray.put(dataset.take(parts.train)),
-                    ray.put(dataset.take(parts.test)) if len(parts.test) else None,
-                    ray.put(dataset) if number == len(splits) - 1 else None,
-                )
-                for key in keys:
-                    stored = {trial.number: trial for trial in trials_of(self._writer.db, key)}
-                    yield Search(self._study, key, stored), rows
+                shared = shared or ray.put(dataset)
+                searches = [Search(self._study, key) for key in keys]
+                for search in searches:
+                    search.add(trials_of(self._writer.db, search.key))
+                is_last = number == len(splits) - 1
+                contest = _Contest(searches, shared, ray.put(splits[number]), is_last)
+                yield from ((each, contest) for each in searches if each.key not in finished)
 
     def _count_slots(self) -> None:
         """How many trials the nodes of the moment can hold."""
@@ -114,81 +126,109 @@ class Scheduler:
     def _fill(self) -> None:
         # The jobs beyond the slots spare a worker any wait, and tell an autoscaler to add nodes.
         wanted = self._slots + max(1, self._slots // 2)
-        shares = math.ceil(wanted / self._left)
+        searching = self._left - sum(search.done for search in self._open)
+        shares = math.ceil(self._slots / max(1, searching))
         searches = iter(list(self._open))
-        while len(self._jobs) < wanted:
+        while len(self._sent) < wanted:
             if (search := next(searches, None) or self._open_next()) is None:
                 return
+            if search.done:
+                self._score(search)
+                continue
             # Slow trials gain nothing from sharing a job. Dealt out singly, they end evenly, and
             # keep the workers on one split, whose folds they have ready.
-            slow = any(trial.seconds > self._seconds / 4 for trial in search.trials.values())
-            while len(self._jobs) < wanted and (numbers := search.claim(shares, singly=slow)):
-                self._send(search, numbers)
+            slow = search.slowest > self._seconds / 4
+            while len(self._sent) < wanted and (numbers := search.claim(shares, singly=slow)):
+                self._send(search, RunTrials(search.key, search.history, numbers, self._seconds))
 
     def _open_next(self) -> Search | None:
-        for search, rows in self._unopened:
-            self._open[search] = rows
+        for search, contest in self._unopened:
+            self._open[search] = contest
             return search
         return None
 
-    def _send(self, search: Search, numbers: list[int]) -> None:
-        rows = self._open[search]
-        if numbers == [CONCLUSION]:
-            crashed = search.crashes[CONCLUSION] >= _CRASHES_ALLOWED
-            best = "retraining crashed its worker" if crashed else search.winner()
-            self._submit(search, numbers, "conclude", rows.train, rows.test, rows.whole, best)
-        else:
-            history = list(search.trials.values())
-            self._submit(search, numbers, "run_trials", rows.train, history, numbers, self._seconds)
+    def _score(self, search: Search) -> None:
+        """Once all of the split's searches have ended, since the time allowed depends on each."""
+        contest = self._open[search]
+        if search in self._scoring or not all(each.done for each in contest.searches):
+            return
+        self._scoring.add(search)
+        learner = self._study.learner
+        seconds = equal_seconds((learner(s.key.model), s.trials.values()) for s in contest.searches)
+        self._send(
+            search, ScoreWinner(search.key, search.winner(), search.others(seconds), contest.saves)
+        )
 
-    def _submit(self, search: Search, numbers: list[int], name: str, *arguments: Any) -> None:
-        reference = self._task.remote(name, self._shared, search.key, *arguments)
-        self._jobs[reference] = _Job(search, numbers, time.monotonic())
+    def _send(self, search: Search, job: Job) -> None:
+        contest = self._open[search]
+        reference = self._task.remote(job, self._shared, contest.dataset, contest.split)
+        self._sent[reference] = _Sent(search, job, time.monotonic())
 
     def _receive(self, reference: Any) -> int:
-        sent = self._jobs.pop(reference)
+        sent = self._sent.pop(reference)
         search = sent.search
+        search.running.difference_update(_numbers(sent.job))
+        if isinstance(sent.job, ScoreWinner):
+            self._scoring.remove(search)
         try:
             answer = ray.get(reference)
-        except RayTaskError as error:
-            if isinstance(error.cause, SpgrowError | OSError):
-                raise error.cause from None
-            if not isinstance(error.cause, RayError):
-                raise
-            self._crashed(sent)  # its rows were lost with a node
-        except RayError:
+        except RayError as error:
+            self._writer.commit()
+            self._failed(sent, error)
+            return 0
+        if isinstance(answer, Ending):
+            self._writer.add_winner(search.key, answer.winner, answer.baselines)
+            del self._open[search]
+            self._left -= 1
+            return 0
+        search.add(answer)
+        self._writer.add_trials(search.key, answer)
+        return len(answer)
+
+    def _failed(self, sent: _Sent, error: RayError) -> None:
+        """The job is sent again, unless the study has to stop."""
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, SpgrowError | OSError):
+            raise cause from None
+        if not isinstance(cause, RayError):
+            fault = f"{type(cause).__name__}: {cause}".partition("\n")[0].rstrip(": .")
+            raise SpgrowError(f"{_title(sent.job)} stopped on {fault}. {_RETRY}") from error
+        check_alive()
+        if isinstance(cause, WorkerCrashedError | OutOfMemoryError):
             self._crashed(sent)
+            return
+        self._losses[sent.job.key] += 1
+        if self._losses[sent.job.key] > _LOSSES_ALLOWED:
+            fault = type(cause).__name__
+            raise SpgrowError(f"{_title(sent.job)} keeps being lost ({fault}). {_RETRY}") from error
+
+    def _crashed(self, sent: _Sent) -> None:
+        search, job, limit = sent.search, sent.job, self._study.trial_seconds
+        if isinstance(job, ScoreWinner):
+            self._winner_crashes[job.key] += 1
+            crashes = self._winner_crashes[job.key]
         else:
-            search.running.difference_update(sent.numbers)
-            if sent.numbers == [CONCLUSION]:
-                self._conclude(search, *answer)
-            else:
-                search.trials.update((trial.number, trial) for trial in answer)
-                self._writer.add_trials(search.key, answer)
-                return len(answer)
-        return 0
-
-    def _conclude(self, search: Search, winner: Winner, baselines: Sequence[Any]) -> None:
-        self._writer.add_winner(search.key, winner, baselines)
-        del self._open[search]
-        self._left -= 1
-
-    def _crashed(self, sent: _Job) -> None:
-        search, seconds = sent.search, time.monotonic() - sent.sent
-        search.crashes.update(sent.numbers)
-        crashes, limit = search.crashes[sent.numbers[0]], self._study.trial_seconds
-        if crashes > 3 * _CRASHES_ALLOWED:  # by now its jobs train nothing, and still they die
-            raise SpgrowError(
-                "Ray's workers keep dying, even when they train nothing. Check the nodes' memory,"
-                " then run the same command to go on."
-            )
-        if len(sent.numbers) == 1 and sent.numbers != [CONCLUSION]:
+            numbers = _numbers(job)
+            search.crashes.update(numbers)
+            crashes, seconds = search.crashes[numbers[0]], time.monotonic() - sent.at
             late = limit is not None and crashes > 1 and seconds > limit + GRACE_SECONDS
-            if late or crashes >= _CRASHES_ALLOWED:
-                reason = overran(limit) if limit and late else "crashed its worker again and again"
-                history = list(search.trials.values())
-                self._submit(
-                    search, sent.numbers, "give_up", history, *sent.numbers, seconds, reason
-                )
+            if late and isinstance(job, RunTrials):
+                search.running.update(numbers)
+                self._send(search, RecordOverrun(job.key, search.history, numbers[0], seconds))
                 return
-        search.running.difference_update(sent.numbers)
+        if crashes >= _CRASHES_ALLOWED:
+            raise SpgrowError(
+                f"{_title(job)} took its worker down {crashes} times, most likely for lack of"
+                f" memory: fewer --workers, or more `cpus` a trial, leave it more. {_RETRY}"
+            )
+
+
+def _numbers(job: Job) -> Sequence[int]:
+    if isinstance(job, RunTrials):
+        return job.numbers
+    return [job.number] if isinstance(job, RecordOverrun) else []
+
+
+def _title(job: Job) -> str:
+    what = "The winner" if isinstance(job, ScoreWinner) else "A trial"
+    return f"{what} of {job.key.model} on {job.key.dataset}, split {job.key.split},"

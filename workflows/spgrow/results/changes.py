@@ -3,29 +3,34 @@
 import json
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from spgrow.spec import Study
 
 # A trial stored under other values of these keys would not be the trial that runs today.
-_FIXED = ("name", "seed", "goal", "splits", "folds", "sampler", "wave", "prune")
+_FIXED = ("name", "seed", "goal", "task", "budget", "splits", "folds", "sampler", "wave")
 
 
 def with_stored_defaults(stored: Study, study: Study) -> Study:
     """What the study's file has always left out keeps the default that the study began with.
 
-    Only if its models and settings are otherwise the same: a default may depend on those, and a
-    new model would be searched otherwise than its rivals were.
+    A new model gets the defaults of the stored ones of its kind, so that all are searched alike.
     """
-    if (set(study.models), study.goal) != (set(stored.models), stored.goal):
-        return study
-    files = [tomllib.loads(each.text) for each in (stored, study)]
-    spaces = {}
-    for model, space in study.spaces.items():
-        tables = [t for f in files for t in (f, f.get("search"), f.get("model", {}).get(model))]
-        stated = {setting for table in tables for setting in table or ()}
-        kept = {name: old for name, old in stored.spaces[model].items() if name not in stated}
-        spaces[model] = space | kept
-    return study.model_copy(update={"spaces": spaces}) if spaces == stored.spaces else study
+    before, now = (tomllib.loads(each.text) for each in (stored, study))
+    unstated = [key for key in ("budget", "baselines") if key not in before and key not in now]
+    kept: dict[str, Any] = {key: getattr(stored, key) for key in unstated}
+    kept["rules"] = stored.rules
+    kept["spaces"] = {model: _space(stored, study, model, before, now) for model in study.models}
+    if "prune" not in before and "prune" not in now:
+        kept["pruned"] = [model for model in study.models if _pruned(stored, study, model)]
+    if kept.get("budget", study.budget) == "parameters":
+        # Stored trials were run at one size, so a heavier newcomer is held to it.
+        earlier = [model for model in stored.sized_by if model in study.sized_by]
+        kinds = {stored.learners[model] for model in earlier}
+        kept["sized_by"] = earlier + [m for m in study.sized_by if study.learners[m] not in kinds]
+    else:
+        kept["sized_by"] = study.models
+    return study.model_copy(update=kept)
 
 
 def conflicts(
@@ -41,14 +46,7 @@ def conflicts(
     if study.trials < stored.trials:
         yield from _changed("trials", stored.trials, study.trials)
     for model in models:
-        before, neuron = stored.spaces[model], stored.neuron(model)
-        if (now := study.spaces.get(model)) is None:
-            yield f"model {model}: no longer listed"
-            continue
-        for setting in dict.fromkeys([*before, *now]):
-            yield from _changed(f"model {model}: {setting}", before.get(setting), now.get(setting))
-        if study.neuron_sources.get(neuron) not in (None, stored.neuron_sources.get(neuron)):
-            yield f"model {model}: the file of {neuron} was edited"
+        yield from (f"model {model}: {each}" for each in _model_conflicts(stored, study, model))
     for dataset, digest in stored_hashes.items():
         if dataset not in hashes:
             yield f"dataset {dataset}: no longer listed"
@@ -59,7 +57,58 @@ def conflicts(
             )
 
 
+def _model_conflicts(stored: Study, study: Study, model: str) -> Iterator[str]:
+    if model not in study.models:
+        yield "no longer listed"
+        return
+    if stored.learners[model] != study.learners[model]:
+        yield from _changed("network", stored.learners[model], study.learners[model])
+        return
+    before, now = stored.spaces[model], study.spaces[model]
+    for setting in dict.fromkeys([*before, *now]):
+        yield from _changed(setting, before.get(setting), now.get(setting))
+    yield from _changed("prune", model in stored.pruned, model in study.pruned)
+    if stored.budget == study.budget == "parameters":
+        yield from _changed("as large as", stored.rivals(model), study.rivals(model))
+    if (file := study.learner(model).code(now)) and study.code(model) != stored.code(model):
+        yield f"the file of {file} was edited"
+
+
 def _changed(what: str, before: object, now: object) -> Iterator[str]:
     if before != now:
         shown = (json.dumps(value, ensure_ascii=False) for value in (before, now))
         yield f"{what}: {' -> '.join(shown)}"
+
+
+def _precedents(stored: Study, study: Study, model: str) -> list[str]:
+    """The stored models whose defaults this one takes: itself, or else those of its kind."""
+    alike = [each for each in stored.models if stored.learners[each] == study.learners[model]]
+    return [model] if model in alike else alike
+
+
+def _pruned(stored: Study, study: Study, model: str) -> bool:
+    precedents = _precedents(stored, study, model)
+    return precedents[0] in stored.pruned if precedents else model in study.pruned
+
+
+def _space(
+    stored: Study, study: Study, model: str, before: Mapping[str, Any], now: Mapping[str, Any]
+) -> dict[str, Any]:
+    learner, space = study.learner(model), dict(study.spaces[model])
+    defaults = learner.defaults(study.goal, space)
+    unsettled = set(space) - _stated(now, model) - {"neuron", "estimator"}
+    for precedent in _precedents(stored, study, model):
+        old = stored.spaces[precedent]
+        # One default may depend on another setting, so only equal circumstances carry over.
+        its_defaults = learner.defaults(stored.goal, old)
+        # A stored model lacks a setting that it left unset, while another may only not use it.
+        known = unsettled if precedent == model else unsettled & set(old)
+        for setting in known - _stated(before, precedent):
+            if its_defaults.get(setting) == defaults.get(setting):
+                space[setting] = old.get(setting)
+                unsettled.remove(setting)
+    return {setting: domain for setting, domain in space.items() if domain is not None}
+
+
+def _stated(file: Mapping[str, Any], model: str) -> set[str]:
+    return {*file, *file.get("search", ()), *file.get("model", {}).get(model, ())}

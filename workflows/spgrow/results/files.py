@@ -3,20 +3,24 @@
 from pathlib import Path
 
 from spgrow.atomic import replacing
-from spgrow.names import file_name
+from spgrow.results.models import model_path
 from spgrow.results.store import reading
 from spgrow.results.tables import Results
 
-TABLES = ("trials", "curves", "scores", "winner_curves")
+TABLES = ("trials", "curves", "scores", "budget_scores", "winner_curves")
 
 
 def write_files(results: Results) -> None:
     for table in TABLES:
         with replacing(results.folder / f"{table}.parquet") as draft:
             getattr(results, table).write_parquet(draft)
-    with reading(results.folder) as db:
-        query = "SELECT dataset, model, saved_model FROM winners WHERE saved_model IS NOT NULL"
-        for dataset, model, saved in db.execute(query):
-            name = Path("models", file_name(dataset), f"{file_name(model)}.safetensors")
-            with replacing(results.folder / name) as draft:
-                draft.write_bytes(saved)
+    _write_models(results.folder)
+
+
+def _write_models(folder: Path) -> None:
+    with reading(folder) as db:
+        for table in ("winners", "baselines"):
+            query = f"SELECT dataset, model, saved_model FROM {table} WHERE saved_model IS NOT NULL"
+            for dataset, model, saved in db.execute(query):
+                with replacing(model_path(folder, dataset, model)) as draft:
+                    draft.write_bytes(saved)

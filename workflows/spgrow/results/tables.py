@@ -4,8 +4,9 @@ import json
 import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,25 +14,26 @@ import polars as pl
 from spgrow.errors import InputError
 from spgrow.names import suggest
 from spgrow.results.progress import progress
-from spgrow.results.rows import from_blob, trials_of
+from spgrow.results.reader import from_blob, study_of, trials_of
 from spgrow.results.store import meta, reading
 from spgrow.spec import Study
 from spgrow.spec.space import as_text, fixed
-from spgrow.trial.records import CURVE_COLUMNS, PREDICTION_COLUMNS, WINNER_COLUMNS, SearchKey
+from spgrow.tasks.task import Task
+from spgrow.trial.records import CURVE_COLUMNS, PREDICTION_COLUMNS, SCORE_COLUMNS, SearchKey
 
 if TYPE_CHECKING:
     import optuna
 
 _KEY = SearchKey._fields
-_TEXT = ("dataset", "model", "suite", "hash", "origin", "credit", "state", "reason", "proposal")
-_WHOLE = ("split", "trial", "seed", "neurons", "parameters", "row", "rows", "features", "splits")
-_TYPES = dict.fromkeys(_TEXT, pl.String) | dict.fromkeys(_WHOLE, pl.Int64)
-_SCORE_COLUMNS = (*_KEY, "seed", "trial", "neurons", "parameters", "train_mse", "test_mse")
+_TEXT = "dataset model suite hash origin credit state reason proposal budget"
+_WHOLE = "split trial seed step neurons parameters row rows features splits chosen"
+_TYPES = dict.fromkeys(_TEXT.split(), pl.String) | dict.fromkeys(_WHOLE.split(), pl.Int64)
+_RUN = (*_KEY, "seed")  # one retraining of a winner
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Errors are in the target's own units. docs/python.md lists the frames' columns."""
+    """Losses are in the target's own units. docs/python.md lists the frames' columns."""
 
     folder: Path
     study: Study = field(repr=False)
@@ -41,17 +43,34 @@ class Results:
     datasets: pl.DataFrame = field(repr=False)
     trials: pl.DataFrame = field(repr=False)
     curves: pl.DataFrame = field(repr=False)
+    winners: pl.DataFrame = field(repr=False)
     scores: pl.DataFrame = field(repr=False)
+    budget_scores: pl.DataFrame = field(repr=False)
     winner_curves: pl.DataFrame = field(repr=False)
     predictions: pl.DataFrame = field(repr=False)
 
     @classmethod
-    def read(cls, folder: Path) -> "Results":
+    def read(cls, folder: Path) -> Self:
         with reading(folder) as db:
-            study = Study.model_validate(meta(db, "study"))
+            study = study_of(db)
+            task = study.scoring
+            scored = (*SCORE_COLUMNS, *(f"test_{metric}" for metric in task.metrics))
+            curves = _unpack(db, "trials", "curve", (*_KEY, "trial"), CURVE_COLUMNS)
+            winner_curves = _unpack(db, "winners", "curves", _KEY, scored)
+            winners = _frame(
+                db,
+                "SELECT dataset, split, model, trial, neurons AS chosen, capped, reason"
+                " FROM winners ORDER BY dataset, split, model",
+            ).cast({"capped": pl.Boolean})
+            retrained = winner_curves.join(winners, on=_KEY, maintain_order="left")
+            scores = _scores(retrained)
+            rescores = _unpack(db, "rescores", "scores", (*_KEY, "budget", "trial"), scored)
+            baselines = _unpack(db, "baselines", "scores", _KEY, scored)
+            tested = [name for name in scored if name.startswith("test_")]
+            shown = [*_RUN, "trial", "neurons", "parameters", "train_loss", *tested, "seconds"]
+            every = pl.concat([scores, baselines], how="diagonal").sort(_RUN)
+            by_budget = _budget_scores(study, retrained, scores, rescores)
             datasets = _frame(db, "SELECT * FROM datasets ORDER BY rowid")
-            winner_curves = _unpack(db, "winners", "curves", _KEY, WINNER_COLUMNS)
-            predictions = _unpack(db, "winners", "predictions", _KEY, PREDICTION_COLUMNS)
             return cls(
                 folder=folder,
                 study=study,
@@ -59,21 +78,22 @@ class Results:
                 versions=meta(db, "versions"),
                 skipped=meta(db, "skipped"),
                 datasets=datasets.cast({"series": pl.Boolean}),
-                trials=_trials(db, study),
-                curves=_unpack(db, "trials", "curve", (*_KEY, "trial"), CURVE_COLUMNS),
-                scores=_scores(db, winner_curves),
-                winner_curves=winner_curves,
-                predictions=predictions,
+                trials=_trials(db, study, curves),
+                curves=_named(curves.drop("seconds"), task),
+                winners=winners.select(*_KEY, "trial", "reason"),
+                scores=_named(every.select(*shown, "capped"), task),
+                budget_scores=_named(by_budget.select("budget", *shown), task),
+                winner_curves=_named(winner_curves, task),
+                predictions=_unpack(db, "winners", "predictions", _KEY, PREDICTION_COLUMNS),
             )
+
+    @property
+    def task(self) -> Task:
+        return self.study.scoring
 
     @property
     def name(self) -> str:
         return self.study.name
-
-    @property
-    def verdict(self) -> dict[str, Any]:
-        """The contents of verdict.json, as the last `spgrow run` or `spgrow compare` left it."""
-        return dict(json.loads((self.folder / "verdict.json").read_text(encoding="utf-8")))
 
     def optuna_study(
         self, dataset: str, split: int, model: str, storage: Any = None
@@ -118,42 +138,84 @@ def _typed(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> pl.DataFr
 def _unpack(
     db: sqlite3.Connection, table: str, blob: str, key: tuple[str, ...], columns: tuple[str, ...]
 ) -> pl.DataFrame:
-    """The rows of every array in a column of BLOBs, each beside its key."""
+    """The rows of every array in a column of BLOBs, beside their keys. It has `columns` or more."""
     names = ", ".join(key)
-    rows = db.execute(f"SELECT {names}, {blob} FROM {table} ORDER BY {names}").fetchall()
-    values = from_blob(b"".join(row[-1] for row in rows), columns)
-    lengths = np.array([len(row[-1]) for row in rows], dtype=int) // (8 * len(columns))
-    keys = _typed([row[:-1] for row in rows], key)[np.repeat(np.arange(len(rows)), lengths)]
-    return keys.with_columns(
-        pl.Series(name, values[:, at], nan_to_null=True).cast(_TYPES.get(name, pl.Float64))
-        for at, name in enumerate(columns)
-    )
+    query = f"SELECT {blob}_columns, {blob}, {names} FROM {table} WHERE length({blob}) ORDER BY "
+    parts = [_typed([], [*key, *columns])]
+    for stored, group in groupby(db.execute(query + names), lambda row: row[0]):
+        _, blobs, *keys = zip(*group, strict=True)
+        values = from_blob(stored, b"".join(blobs))
+        lengths = [len(each) // values.itemsize for each in blobs]
+        frame = _typed(list(zip(*keys, strict=True)), key)[np.repeat(range(len(blobs)), lengths)]
+        parts.append(frame.with_columns(_series(name, values[name]) for name in stored.split(",")))
+    return pl.concat(parts, how="diagonal")
 
 
-def _trials(db: sqlite3.Connection, study: Study) -> pl.DataFrame:
-    trials = _frame(
+def _series(name: str, values: Any) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True).cast(_TYPES.get(name, pl.Float64))
+
+
+def _named(frame: pl.DataFrame, task: Task) -> pl.DataFrame:
+    names = {f"{part}_loss": task.column(part) for part in ("train", "val", "test")}
+    return frame.rename(names, strict=False)
+
+
+def _trials(db: sqlite3.Connection, study: Study, curves: pl.DataFrame) -> pl.DataFrame:
+    stored = _frame(
         db,
-        "SELECT dataset, split, model, trial, state, value, neurons, seconds, reason, proposal"
+        "SELECT dataset, split, model, trial, state, value, step, seconds, reason, proposal"
         " FROM trials ORDER BY dataset, split, model, trial",
+    )
+    point = [*_KEY, "trial", "step"]
+    sizes = curves.select(*point, "neurons", "parameters")
+    trials = stored.join(sizes, on=point, how="left", maintain_order="left").select(
+        *_KEY, "trial", "state", "value", "step", "neurons", "parameters", "seconds", "reason"
     )
     constants = {model: fixed(study.space(model)) for model in study.models}
     settings: list[Mapping[str, Any]] = [
         constants[model] | json.loads(proposal)
-        for model, proposal in trials.select("model", "proposal").iter_rows()
+        for model, proposal in stored.select("model", "proposal").iter_rows()
     ]
     names = dict.fromkeys(name for space in study.spaces.values() for name in space)
-    return trials.drop("proposal").with_columns(
-        pl.Series(name, [as_text(row.get(name)) for row in settings]) for name in names
+    return trials.with_columns(
+        # An estimator's keyword may be called as one of our columns is, and take text or numbers.
+        pl.Series(
+            f"setting_{name}" if name in trials.columns else name,
+            [as_text(row.get(name)) for row in settings],
+            strict=False,
+        )
+        for name in names
     )
 
 
-def _scores(db: sqlite3.Connection, winner_curves: pl.DataFrame) -> pl.DataFrame:
-    chosen = _frame(db, "SELECT dataset, split, model, trial, neurons AS width FROM winners")
-    winners = (
-        winner_curves.join(chosen, on=_KEY, maintain_order="left")
-        .filter(pl.col("neurons") <= pl.col("width"))  # a target_mse may stop a seed short of it
-        .unique([*_KEY, "seed"], keep="last", maintain_order=True)
-        .select(*_SCORE_COLUMNS, "seconds")
+def _scores(retrained: pl.DataFrame) -> pl.DataFrame:
+    """As `Winner.scores`, for all winners at once."""
+    within = pl.col("chosen").is_null() | (pl.col("neurons") <= pl.col("chosen"))
+    return retrained.filter(within).unique(_RUN, keep="last", maintain_order=True)
+
+
+def _budget_scores(
+    study: Study, retrained: pl.DataFrame, scores: pl.DataFrame, rescores: pl.DataFrame
+) -> pl.DataFrame:
+    """At the budget of size that the study is not tuned at, a search with no trial within it
+    has its winner at the size that validates best."""
+    other = "neurons" if study.budget == "parameters" else "parameters"
+    sized = [model for model in study.models if other in study.learner(model).costs]
+    # Winners' curves end at equal parameters, so only neurons need a limit.
+    within = retrained.filter(pl.col("model").is_in(sized))
+    if other == "neurons":
+        most = {model: study.spaces[model]["max_neurons"] for model in sized}
+        limit = pl.col("model").replace_strict(most, default=0, return_dtype=pl.Int64)
+        within = within.filter(pl.col("neurons") <= limit)
+    guide = "train_loss" if study.goal == "fit" else "val_loss"
+    resized = (
+        within.join(rescores.filter(budget=other), on=_KEY, how="anti")
+        .sort(*_RUN, guide, "neurons", nulls_last=True)
+        .unique(_RUN, keep="first", maintain_order=True)
     )
-    baselines = _frame(db, "SELECT *, 0 AS seed, 0 AS neurons FROM baselines")
-    return pl.concat([winners, baselines], how="diagonal").sort(*_KEY, "seed")
+    parts = [
+        scores.filter(pl.col("model").is_in(sized)).with_columns(budget=pl.lit(study.budget)),
+        resized.with_columns(budget=pl.lit(other)),
+        rescores,
+    ]
+    return pl.concat(parts, how="diagonal").sort("budget", *_RUN)

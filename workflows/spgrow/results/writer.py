@@ -7,37 +7,23 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from spgrow.data.baselines import Baseline
 from spgrow.errors import InputError, SpgrowError
 from spgrow.results.changes import conflicts
 from spgrow.results.lock import locked
-from spgrow.results.rows import TRIAL_COLUMNS, to_blob, trial_row
-from spgrow.results.store import SCHEMA, STORE, meta, reading
+from spgrow.results.migrations import upgrade
+from spgrow.results.reader import TRIAL_COLUMNS, DatasetRow, study_of, to_blob, trial_row
+from spgrow.results.store import SCHEMA, STORE, damaged, meta, reading
 from spgrow.spec import Study
-from spgrow.trial.records import SearchKey, Trial, Winner
+from spgrow.trial.records import Baseline, SearchKey, Trial, Winner
 
 _PACKAGES = ("spgrow", "numpy", "numba", "scipy", "torch", "optuna", "ray", "mlflow", "polars")
 _CONFLICTS_SHOWN = 12
-
-
-@dataclass(frozen=True)
-class DatasetRow:
-    dataset: str
-    suite: str
-    rows: int
-    features: int
-    series: bool
-    splits: int
-    test_share: float
-    target_ratio: float | None
-    hash: str
-    origin: str
-    credit: str
+_ENDINGS = ("rescores", "baselines", "winners")  # the tables that follow from a split's trials
 
 
 class Writer:
@@ -51,10 +37,14 @@ class Writer:
         self._insert(f"INTO trials ({TRIAL_COLUMNS})", rows)
 
     def add_winner(self, key: SearchKey, winner: Winner, baselines: Iterable[Baseline]) -> None:
-        outcome = winner.trial, winner.neurons, time.time(), winner.reason
-        blobs = to_blob(winner.curves), to_blob(winner.predictions), winner.saved_model
+        outcome = winner.trial, winner.neurons, winner.capped, time.time(), winner.reason, None
+        blobs = *to_blob(winner.curves), *to_blob(winner.predictions), winner.saved_model
         self._insert("INTO winners", [(None, *key, *outcome, *blobs)])
-        rows = [(*key[:2], b.name, b.parameters, b.train_mse, b.test_mse) for b in baselines]
+        rescores = winner.rescores.items()
+        self._insert("INTO rescores", [(*key, b, r.trial, *to_blob(r.scores)) for b, r in rescores])
+        rows = [
+            (key.dataset, key.split, b.name, *to_blob(b.scores), b.saved_model) for b in baselines
+        ]
         self._insert("OR REPLACE INTO baselines", rows)
 
     def finished_searches(self) -> set[SearchKey]:
@@ -90,24 +80,32 @@ def writing(
         with locked(folder):
             if not (folder / STORE).exists():
                 _create(folder, study, datasets, skipped)
-            stale_winners = _check_continues(folder, study, datasets)
-            with closing(sqlite3.connect(folder / STORE, timeout=60)) as db:
-                db.execute("PRAGMA journal_mode = WAL")
+            stored = _check_continues(folder, study, datasets)
+            with closing(sqlite3.connect(folder / STORE, timeout=600)) as db:
+                # A write-ahead log is shared through memory, which other hosts do not see.
+                with suppress(sqlite3.OperationalError):  # a reader has format 1's open
+                    db.execute("PRAGMA journal_mode = DELETE")
                 db.execute("PRAGMA synchronous = NORMAL")
+                upgrade(db)
+                _forget_outdated(db, stored, study)
                 writer = Writer(db)
-                if stale_winners:
-                    db.execute("DELETE FROM winners")
                 writer.describe(study, datasets, skipped, versions=_versions(meta(db, "versions")))
                 yield writer
-                # Out of WAL mode the store is one file, which opens from a read-only folder too.
-                with suppress(sqlite3.OperationalError):  # a reader still has it open
-                    db.execute("PRAGMA busy_timeout = 0")
-                    db.execute("PRAGMA journal_mode = DELETE")
     except sqlite3.OperationalError as error:
         raise SpgrowError(
             f"Cannot write to {folder / STORE} ({error}). If the disk is full, make room and run"
             " the same command: the study goes on from what is stored."
         ) from error
+    except sqlite3.DatabaseError as error:
+        raise damaged(folder, error) from error
+
+
+def begun_study(folder: Path) -> Study | None:
+    """The study in the folder's store, if it has a trial."""
+    if not (folder / STORE).exists():
+        return None
+    with reading(folder) as db:
+        return study_of(db) if db.execute("SELECT 1 FROM trials").fetchone() else None
 
 
 def _create(
@@ -123,10 +121,13 @@ def _create(
     draft.rename(folder / STORE)
 
 
-def _check_continues(folder: Path, study: Study, datasets: Sequence[DatasetRow]) -> bool:
-    """Refuse a conflict, and tell whether the stored winners must be chosen and retrained anew."""
+def _check_continues(folder: Path, study: Study, datasets: Sequence[DatasetRow]) -> Study:
+    """Refuse a damaged store or a conflict. Returns the stored study."""
     with reading(folder) as db:
-        stored = Study.model_validate(meta(db, "study"))
+        (state,) = db.execute("PRAGMA quick_check(1)").fetchone()
+        if state != "ok":
+            raise damaged(folder, state.splitlines()[-1])
+        stored = study_of(db)
         # What has no trial yet may still change: a study that stopped on a mistake can be mended.
         tried = "SELECT dataset, hash FROM datasets WHERE dataset IN (SELECT dataset FROM trials)"
         before = dict(db.execute(tried))
@@ -142,7 +143,20 @@ def _check_continues(folder: Path, study: Study, datasets: Sequence[DatasetRow])
             + "A study can gain trials, seeds, datasets and models. For any other change, give it"
             " another name (--name) or another --out."
         )
-    return stored.winner_basis != study.winner_basis
+    return stored
+
+
+def _forget_outdated(db: sqlite3.Connection, stored: Study, study: Study) -> None:
+    """Drop the trials that get another try, and the winners that must be chosen anew."""
+    before, now = stored.trial_seconds, study.trial_seconds
+    more_time = before is not None and (now is None or now > before)
+    again = "failure IN ('machine', 'overran')" if more_time else "failure = 'machine'"
+    outdated = f"(dataset, split) IN (SELECT dataset, split FROM trials WHERE {again})"
+    for table in _ENDINGS:
+        where = outdated if stored.winner_basis == study.winner_basis else "true"
+        db.execute(f"DELETE FROM {table} WHERE {where}")
+    db.execute("DELETE FROM winners WHERE failure = 'machine'")
+    db.execute(f"DELETE FROM trials WHERE {again}")
 
 
 def _versions(before: Mapping[str, str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from spgrow.search.proposals import distributions
 from spgrow.search.quiet import quiet
 from spgrow.spec import Study
 from spgrow.spec.space import as_text
-from spgrow.trial.records import SearchKey, Trial, error_curve
+from spgrow.trial.records import Pick, SearchKey, Trial, losses
 
 _STATES = {
     "complete": TrialState.COMPLETE,
@@ -52,14 +52,15 @@ def optuna_study(
 
 
 def _frozen(trial: Trial, wanted: dict[str, BaseDistribution]) -> FrozenTrial:
-    widths = trial.curve[:, 0].astype(int).tolist()
+    steps = trial.curve["step"].astype(int).tolist()
+    neurons = None if trial.step is None else Pick(trial, trial.step).neurons
     frozen = optuna.trial.create_trial(
         state=_STATES[trial.state],
         value=trial.value,
         params={name: as_text(value) for name, value in trial.proposal.items()},
         distributions={name: wanted[name] for name in trial.proposal},
-        intermediate_values=dict(zip(widths, error_curve(trial.curve).tolist(), strict=True)),
-        user_attrs={"trial": trial.number, "neurons": trial.neurons, "reason": trial.reason},
+        intermediate_values=dict(zip(steps, losses(trial.curve).tolist(), strict=True)),
+        user_attrs={"trial": trial.number, "neurons": neurons, "reason": trial.reason},
     )
     frozen.datetime_start = datetime.fromtimestamp(trial.started)
     frozen.datetime_complete = datetime.fromtimestamp(trial.started + trial.seconds)

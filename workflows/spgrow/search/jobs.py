@@ -1,129 +1,118 @@
-"""The two things that a worker does for a search: run some of its trials, and conclude it."""
+"""What a worker does for a search. A job writes nothing, so running one twice is harmless.
+
+Jobs import their work when they run, which spares the driver Numba and Optuna.
+"""
 
 import itertools
-import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from sp_core.rows.problem import Problem
-from spgrow.data.baselines import Baseline, baselines
 from spgrow.data.dataset import Dataset
+from spgrow.data.encoding import Encoder
+from spgrow.data.folds import Examples, Fold
+from spgrow.data.splits import Split, folds
 from spgrow.names import seed_for
-from spgrow.search.waves import pruning_bar, wave_of
+from spgrow.search.waves import history, pruning_bar, wave_of
 from spgrow.spec import Study
 from spgrow.spec.space import searched
-from spgrow.trial.evaluation import explain, mean_curve, run_trial
-from spgrow.trial.problems import fold_problems, model_settings, warm_up
-from spgrow.trial.records import PREDICTION_COLUMNS, SearchKey, Trial, Winner
-from spgrow.trial.retraining import Retraining, final_model, matched
+from spgrow.trial.records import Baseline, Pick, SearchKey, Trial, Winner
 
 # The folds of the split last worked on. Its next job is likely to come here, and for a large
 # table they cost more to make than a trial does.
-_folds: dict[tuple[object, ...], list[Problem]] = {}
+_kept: dict[tuple[object, ...], list[Fold]] = {}
 
 
-def run_trials(
-    study: Study,
-    key: SearchKey,
-    train: Dataset,
-    history: Sequence[Trial],
-    numbers: Sequence[int],
-    seconds: float,
-) -> list[Trial]:
-    """Run the trials `numbers` in turn, but start no further one after `seconds`.
+@dataclass(frozen=True)
+class RunTrials:
+    """Run the trials `numbers` in turn, but start no further one after `seconds`."""
 
-    `history` and `numbers` together hold every trial of the waves before the last number's.
-    """
-    problems, shared = _problems(study, key, train), model_settings(study, key.model)
-    done: list[Trial] = []
-    until = time.monotonic() + seconds
-    for wave, group in itertools.groupby(numbers, lambda number: wave_of(number, study.wave)):
-        seen = _before(wave, [*history, *done])
-        bar = pruning_bar(seen, shared.max_neurons) if study.prune else None
-        for number, proposal in _proposals(study, key, seen, list(group)):
-            seed = _trial_seed(study, key, number)
-            done.append(
-                run_trial(problems, shared, proposal, number, seed, bar, study.trial_seconds)
+    key: SearchKey
+    earlier: Sequence[Trial]  # with `numbers`, all that the last number's wave learns from
+    numbers: Sequence[int]
+    seconds: float
+
+    def run(self, study: Study, dataset: Dataset, split: Split) -> list[Trial]:
+        from spgrow.trial.contender import Contender
+        from spgrow.trial.evaluation import run_trial
+
+        key, limit = self.key, study.trial_seconds
+        contender, parts = Contender.of(study, key.model), _folds(study, key, dataset, split)
+        done: list[Trial] = []
+        until = time.monotonic() + self.seconds
+        for wave, numbers in itertools.groupby(self.numbers, lambda n: wave_of(n, study.wave)):
+            seen = history([*self.earlier, *done], wave)
+            bar = (
+                pruning_bar(seen, contender.learner.pruning) if key.model in study.pruned else None
             )
-            if time.monotonic() > until:
-                return done
-    return done
+            for number, proposal in _proposals(study, key, seen, list(numbers)):
+                seed = seed_for(study.seed, *key, number)
+                done.append(run_trial(contender, parts, proposal, number, seed, bar, limit))
+                if time.monotonic() > until:
+                    return done
+        return done
 
 
-def give_up(
-    study: Study, key: SearchKey, history: Sequence[Trial], number: int, seconds: float, reason: str
-) -> list[Trial]:
-    """The record of a trial that no worker survives, with the settings that it had."""
-    seen = _before(wave_of(number, study.wave), history)
-    return [Trial.lost(*next(_proposals(study, key, seen, [number])), seconds, reason)]
+@dataclass(frozen=True)
+class RecordOverrun:
+    """The record of a trial whose time limit ended its worker, with the settings that it had."""
+
+    key: SearchKey
+    earlier: Sequence[Trial]
+    number: int
+    seconds: float
+
+    def run(self, study: Study, dataset: Dataset, split: Split) -> list[Trial]:
+        assert study.trial_seconds is not None
+        seen = history(self.earlier, wave_of(self.number, study.wave))
+        [(number, proposal)] = _proposals(study, self.key, seen, [self.number])
+        return [Trial.overran(number, proposal, self.seconds, study.trial_seconds)]
 
 
-def conclude(
-    study: Study,
-    key: SearchKey,
-    train: Dataset,
-    test: Dataset | None,
-    whole: Dataset | None,
-    best: Trial | str,
-) -> tuple[Winner, list[Baseline]]:
-    """Score the best trial, or record the reason why there is none.
-
-    `whole`, every row of the dataset, comes with the split whose winner becomes the saved model.
-    """
-    scored = baselines(train, test) if key.model == study.models[0] else []
-    if isinstance(best, str):
-        return Winner.missing(best), scored
-    try:
-        return _retrain(study, key, train, test, whole, best), scored
-    except (OSError, ImportError):
-        raise
-    except Exception as error:
-        return Winner.missing(f"retraining failed; {explain(error)}"), scored
+@dataclass(frozen=True)
+class Ending:
+    winner: Winner
+    baselines: list[Baseline]  # of the split; they come with its first model's winner
 
 
-def _retrain(
-    study: Study,
-    key: SearchKey,
-    train: Dataset,
-    test: Dataset | None,
-    whole: Dataset | None,
-    best: Trial,
-) -> Winner:
-    assert best.neurons is not None
-    settings = replace(model_settings(study, key.model), **best.proposal)
-    warm_up(settings)
-    retraining = Retraining(train, test)
-    rivals = [model_settings(study, model) for model in study.models if model != key.model]
-    wide = matched(settings, [settings, *rivals], retraining.problem.inputs)
+@dataclass(frozen=True)
+class ScoreWinner:
+    """Retrain and score the best trial, or record the reason why there is none."""
 
-    val = dict(best.curve[:, [0, 3]].tolist())
-    if test and wide.max_neurons not in val:
-        seed = _trial_seed(study, key, best.number)
-        val = {p[0]: p[3] for p in mean_curve(_problems(study, key, train), wide, seed)} | val
-    _folds.clear()  # their memory is needed for the retraining
+    key: SearchKey
+    best: Pick | str
+    others: Mapping[str, Pick]  # by budget
+    saves: bool  # whether this split's winner becomes the dataset's saved model
 
-    curves, predictions = [], np.empty((0, len(PREDICTION_COLUMNS)))
-    for seed in range(study.seeds):
-        for network, seconds, train_mse, test_mse in retraining.curve(
-            wide, seed_for(study.seed, *key, "retraining", seed)
-        ):
-            errors = train_mse, val.get(network.neurons, math.nan), test_mse
-            curves.append((seed, network.neurons, network.parameters, seconds, *errors))
-            if whole and seed == 0 and network.neurons == best.neurons:
-                predictions = retraining.predictions(network)
+    def run(self, study: Study, dataset: Dataset, split: Split) -> Ending:
+        from spgrow.trial.baselines import baselines
+        from spgrow.trial.contender import Contender
+        from spgrow.trial.retraining import Retraining
+        from spgrow.trial.testing import Bench
 
-    del retraining
-    saved = None
-    if whole:
-        # The trial's own widths, so that growth passes through the chosen one.
-        settings = replace(settings, schedule=tuple(best.curve[:, 0].astype(int).tolist()))
-        seed = seed_for(study.seed, *key, "saved")
-        saved = final_model(whole, settings, best.neurons, seed).to_bytes()
-    return Winner(best.number, best.neurons, np.array(curves, np.float64), predictions, saved)
+        key, whole = self.key, dataset if self.saves else None
+        test = dataset.take(split.test) if len(split.test) else None
+        bench = Bench(study.scoring, dataset.take(split.train), test)
+
+        def trial_folds() -> list[Fold]:
+            found = _folds(study, key, dataset, split)
+            _kept.clear()  # their memory is needed for the retraining
+            return found
+
+        if isinstance(self.best, str):
+            winner = Winner.missing(self.best)
+        else:
+            contender, name = Contender.of(study, key.model), (study.seed, *key)
+            retraining = Retraining(contender, bench, trial_folds, study.seeds, name)
+            winner = retraining.winner(self.best, self.others, whole)
+        if key.model != study.models[0]:
+            return Ending(winner, [])
+        parts = _fold_splits(study, key, bench.train)
+        return Ending(winner, baselines(study.baselines, bench, parts, whole))
+
+
+Job = RunTrials | RecordOverrun | ScoreWinner
 
 
 def _proposals(
@@ -134,21 +123,30 @@ def _proposals(
         return ((number, {}) for number in numbers)
     from spgrow.search.proposals import propose
 
-    proposals = propose(space, study.sampler, seed_for(study.seed, *key, "sampler"), seen, numbers)
-    return zip(numbers, proposals, strict=True)
+    seed, first = seed_for(study.seed, *key, "sampler"), wave_of(numbers[0], study.wave).start
+    return zip(numbers, propose(space, study.sampler, seed, seen, first, numbers), strict=True)
 
 
-def _before(wave: range, trials: Sequence[Trial]) -> list[Trial]:
-    return sorted((t for t in trials if t.number < wave.start), key=lambda trial: trial.number)
+def _fold_splits(study: Study, key: SearchKey, train: Dataset) -> Sequence[Split]:
+    if study.goal == "fit":
+        return []
+    return folds(train, study.folds, seed_for(study.seed, key.dataset, key.split))
 
 
-def _trial_seed(study: Study, key: SearchKey, number: int) -> int:
-    return seed_for(study.seed, *key, number)
-
-
-def _problems(study: Study, key: SearchKey, train: Dataset) -> list[Problem]:
-    rows = (train.hash, key.dataset, key.split, study.seed, study.goal, study.splits, study.folds)
-    if rows not in _folds:
-        _folds.clear()
-        _folds[rows] = fold_problems(train, study, seed_for(study.seed, key.dataset, key.split))
-    return _folds[rows]
+def _folds(study: Study, key: SearchKey, dataset: Dataset, split: Split) -> list[Fold]:
+    """What a trial trains on, made from the split's training rows alone."""
+    rows = (
+        dataset.hash,
+        dataset.rules,
+        *key[:2],
+        study.seed,
+        study.goal,
+        study.splits,
+        study.folds,
+    )
+    if rows not in _kept:
+        _kept.clear()
+        train = dataset.take(split.train)
+        parts = [Fold.parted(train, part) for part in _fold_splits(study, key, train)]
+        _kept[rows] = parts or [Fold.whole(Examples.of(train, Encoder.fit(train)), train)]
+    return _kept[rows]

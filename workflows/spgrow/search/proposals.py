@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,22 @@ def distributions(space: Space) -> dict[str, BaseDistribution]:
 
 
 def propose(
-    space: Space, sampler: str, seed: int, history: Sequence[Trial], numbers: Sequence[int]
+    space: Space,
+    sampler: str,
+    seed: int,
+    history: Sequence[Trial],
+    first: int,
+    numbers: Sequence[int],
 ) -> Iterator[dict[str, Any]]:
-    """The searched settings of some trials of one wave. `history` is every trial before it."""
+    """The searched settings of some trials of the wave that begins with trial `first`."""
+    proposals: Iterator[dict[str, Any]]
     if sampler in ("qmc", "grid"):
-        proposals = _in_sequence(space, sampler, seed, numbers)
+        sequence = _sequence(tuple(searched(space).items()), sampler, seed)
+        proposals = map(sequence.at, numbers)
+    elif sampler == "tpe" and history:
+        proposals = _by_tpe(space, seed, history, first, numbers)
     else:
-        proposals = _one_by_one(space, sampler, seed, history, numbers)
+        proposals = _at_random(space, seed, numbers)
     options = {
         name: {as_text(option): option for option in domain.options}
         for name, domain in space.items()
@@ -41,12 +51,17 @@ def propose(
         yield {k: options[k][v] if k in options else v for k, v in proposal.items()}
 
 
-def _one_by_one(
-    space: Space, sampler: str, seed: int, history: Sequence[Trial], numbers: Sequence[int]
+def _at_random(space: Space, seed: int, numbers: Sequence[int]) -> Iterator[dict[str, Any]]:
+    wanted, study = distributions(space), _new_study(samplers.RandomSampler())
+    for number in numbers:
+        study.sampler = samplers.RandomSampler(seed_for(seed, number))
+        yield study.ask(wanted).params
+
+
+def _by_tpe(
+    space: Space, seed: int, history: Sequence[Trial], first: int, numbers: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
-    wanted = distributions(space)
-    with quiet():
-        study = optuna.create_study(sampler=samplers.RandomSampler())
+    wanted, study = distributions(space), _new_study(samplers.RandomSampler())
     study.add_trials(
         optuna.trial.create_trial(
             params={name: as_text(value) for name, value in trial.proposal.items()},
@@ -57,40 +72,49 @@ def _one_by_one(
         for trial in history
     )
     # TPE steers clear of what its wave has proposed so far, so the wave is asked from its start.
-    for number in range(len(history), numbers[-1] + 1):
-        own_seed = seed_for(seed, number)
-        study.sampler = (
-            samplers.TPESampler(seed=own_seed, n_startup_trials=1, constant_liar=True)
-            if sampler == "tpe" and history
-            else samplers.RandomSampler(own_seed)
+    for number in range(first, numbers[-1] + 1):
+        study.sampler = samplers.TPESampler(
+            seed=seed_for(seed, number), n_startup_trials=1, constant_liar=True
         )
         proposal = study.ask(wanted).params
         if number in numbers:
             yield proposal
 
 
-def _in_sequence(
-    space: Space, sampler: str, seed: int, numbers: Sequence[int]
-) -> Iterator[dict[str, Any]]:
-    """These samplers walk one sequence whatever the errors are, so it is replayed."""
-    wanted = distributions(space)
-    grid = {name: _grid_points(domain) for name, domain in searched(space).items()}
-    # A grid starts over when it is spent, so that every model gets the same number of trials.
-    length = math.prod(map(len, grid.values())) if sampler == "grid" else numbers[-1] + 1
+class _Sequence:
+    """QMC and a grid walk one sequence whatever the errors are, so a worker replays it, once."""
+
+    def __init__(self, space: Space, sampler: str, seed: int) -> None:
+        grid = {name: _grid_points(domain) for name, domain in searched(space).items()}
+        self._wanted, self._is_grid = distributions(space), sampler == "grid"
+        self._grid_size = math.prod(map(len, grid.values()))
+        self._asked: list[dict[str, Any]] = []
+        with quiet():
+            self._study = _new_study(
+                samplers.GridSampler(grid, seed=seed)
+                if self._is_grid
+                else samplers.QMCSampler(scramble=True, seed=seed, warn_independent_sampling=False)
+            )
+
+    def at(self, number: int) -> dict[str, Any]:
+        if self._is_grid:  # it starts over when spent, so that every model gets as many trials
+            number %= self._grid_size
+        while len(self._asked) <= number:
+            trial = self._study.ask(self._wanted)
+            self._asked.append(trial.params)
+            if not self._is_grid:  # QMC learns the space from the trials that have ended
+                self._study.tell(trial, 0.0)
+        return self._asked[number]
+
+
+@lru_cache(maxsize=16)
+def _sequence(space: tuple[tuple[str, Choice | Range], ...], sampler: str, seed: int) -> _Sequence:
+    return _Sequence(dict(space), sampler, seed)
+
+
+def _new_study(sampler: samplers.BaseSampler) -> optuna.Study:
     with quiet():
-        study = optuna.create_study(
-            sampler=samplers.GridSampler(grid, seed=seed)
-            if sampler == "grid"
-            else samplers.QMCSampler(scramble=True, seed=seed, warn_independent_sampling=False)
-        )
-    sequence: list[dict[str, Any]] = []
-    for number in numbers:
-        while len(sequence) <= number % length:
-            trial = study.ask(wanted)
-            sequence.append(trial.params)
-            if sampler == "qmc":  # it learns the space from the trials that have ended
-                study.tell(trial, 0.0)
-        yield sequence[number % length]
+        return optuna.create_study(sampler=sampler)
 
 
 def _distribution(domain: Choice | Range) -> BaseDistribution:

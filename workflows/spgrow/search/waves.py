@@ -1,13 +1,18 @@
 """Which earlier trials a trial may learn from, and what follows from them."""
 
-from collections.abc import Iterable, Sequence
+import heapq
+import math
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spgrow.trial.records import Trial, error_curve
+from spgrow.learners.learner import Pruning
+from spgrow.trial.records import Trial, losses
 
 RANDOM_TRIALS = 10
+# A wave learns from so many trials and no more, so that a long search does not slow down.
+_BEST = 25  # as many as TPE ever counts as good
+_LATEST = 225
 
 
 def wave_of(number: int, wave: int) -> range:
@@ -18,23 +23,42 @@ def wave_of(number: int, wave: int) -> range:
     return range(start, start + wave)
 
 
-def best(trials: Iterable[Trial]) -> Trial | None:
-    complete = [trial for trial in trials if trial.state == "complete"]
-    return min(complete, key=lambda trial: (trial.value, trial.number), default=None)
+def history(trials: Iterable[Trial], wave: range) -> list[Trial]:
+    """What a wave learns from: the latest trials before it, and the best.
 
-
-def pruning_bar(history: Sequence[Trial], max_neurons: int) -> NDArray[np.float64] | None:
-    """(max_neurons + 1,) by width, the error above which a trial is hopeless.
-
-    That is the upper quartile of the earlier trials' least error up to the width. Schedules visit
-    different widths, so Optuna's pruners, which compare equal steps, would see few of the trials.
+    It is the same whether it is taken from all trials, or from an earlier history and those since.
     """
-    curves = [trial.curve for trial in history if trial.state == "complete"]
+    earlier = [trial for trial in trials if trial.number < wave.start]
+    latest = [trial for trial in earlier if trial.number >= wave.start - _LATEST]
+    best = heapq.nsmallest(_BEST, earlier, key=_rank)
+    return sorted({t.number: t for t in best + latest}.values(), key=lambda trial: trial.number)
+
+
+def best(trials: Iterable[Trial]) -> Trial | None:
+    return min((trial for trial in trials if trial.state == "complete"), key=_rank, default=None)
+
+
+def pruning_bar(seen: Sequence[Trial], rule: Pruning) -> Callable[[int], float] | None:
+    """By step, the loss above which a trial is hopeless.
+
+    That is a quantile of the earlier trials' least loss up to the step. Schedules visit different
+    widths, so Optuna's pruners, which compare equal steps, would see few of the trials.
+    """
+    curves = [trial.curve for trial in seen if trial.state == "complete"]
     if len(curves) < RANDOM_TRIALS // 2:
         return None
-    errors = np.full((len(curves), max_neurons + 1), np.inf)
-    for row, curve in zip(errors, curves, strict=True):
-        row[curve[:, 0].astype(int)] = error_curve(curve)
-    bar = np.quantile(np.minimum.accumulate(errors, axis=1), 0.75, axis=0, method="higher")
-    bar[: max(2, max_neurons // 4)] = np.inf  # the first few neurons say little
-    return np.asarray(bar)
+    steps = np.unique(np.concatenate([curve["step"] for curve in curves]))
+    least = np.full((len(curves), len(steps)), np.inf)
+    for row, curve in zip(least, curves, strict=True):
+        row[np.searchsorted(steps, curve["step"])] = losses(curve)
+    bars = np.quantile(np.minimum.accumulate(least, axis=1), rule.quantile, 0, method="higher")
+    first = max(2, steps[0], int(steps[-1] * rule.after))  # the first few steps say little
+
+    def bar(step: int) -> float:
+        return math.inf if step < first else float(bars[np.searchsorted(steps, step, "right") - 1])
+
+    return bar
+
+
+def _rank(trial: Trial) -> tuple[float, int]:
+    return math.inf if trial.value is None else trial.value, trial.number

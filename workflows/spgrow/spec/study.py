@@ -6,9 +6,16 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from spgrow.data.rules import Rules
 from spgrow.data.source import Source
-from spgrow.names import seed_for
-from spgrow.spec.space import Space, parse_domain
+from spgrow.learners import learner_named
+from spgrow.learners.learner import Learner, Values
+from spgrow.names import seed_for, suggest
+from spgrow.spec.space import Space, fixed, parse_domain
+from spgrow.tasks import task_named
+from spgrow.tasks.task import BASELINES, Task
+
+Budget = Literal["parameters", "neurons"]
 
 
 class Plan(BaseModel):
@@ -33,6 +40,22 @@ class Plan(BaseModel):
         "generalise",
         description='"generalise" asks for held-out error, "fit" for training error on all rows.',
     )
+    task: str | None = Field(
+        None,
+        description='"regression" or "classification", for every table that names none.'
+        " Default: by the target.",
+    )
+    network: str | None = Field(
+        None, description='"grown", of one hidden layer, or "deep". Default: deep for classes.'
+    )
+    budget: Budget | None = Field(
+        None,
+        description='"parameters" tunes every network at the size of the heaviest; "neurons" at'
+        ' max_neurons. Default: parameters, or neurons for goal = "fit".',
+    )
+    baselines: list[str] = Field(
+        list(BASELINES), description="What the models are set beside. naive is always there."
+    )
     trials: int = Field(40, ge=1, le=100_000, description="Trials per dataset, split and model.")
     splits: int = Field(5, ge=1, le=1000, description="Outer train/test splits.")
     folds: int = Field(
@@ -48,8 +71,10 @@ class Plan(BaseModel):
         description="Trials of one search that are proposed from the same history, and so can"
         " run at once. The first 10 trials are random.",
     )
-    prune: bool = Field(
-        False, description="Stop a trial whose curve trails three quarters of the earlier waves'."
+    prune: bool | None = Field(
+        None,
+        description="Stop a trial whose curve trails those of the earlier waves. Default: for deep"
+        " networks.",
     )
     track: Literal["all", "winners", "none"] = Field(
         "all", description="What goes to MLflow: every trial, only summaries, or nothing."
@@ -67,30 +92,77 @@ class Plan(BaseModel):
             raise ValueError("must be a whole number, or a fraction from 0.001 to 1")
         return share
 
+    @field_validator("baselines")
+    @classmethod
+    def _known(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in BASELINES:
+                raise ValueError(f"there is no baseline {name!r}. {suggest(name, BASELINES)}")
+        return [name for name in BASELINES if name in names or name == "naive"]
+
 
 class Study(Plan):
     """A checked study. It holds all that it needs, so a stored one reads no file of the user's."""
 
     model_config = ConfigDict(strict=False)
 
+    task: str
+    budget: Budget
     data: list[Source]
+    rules: Rules = Rules()
+    learners: dict[str, str]  # by model
     spaces: dict[str, dict[str, Any]]  # by model, then setting, as a study file writes a domain
-    neuron_sources: dict[str, str]  # the text of the file of each "file.py:name"
+    pruned: list[str]  # the models whose trials can be stopped early
+    own_size: list[str]  # those whose own table gives their size
+    sized_by: list[str]  # those of which the heaviest gives its size to all others of its learner
+    user_files: dict[str, str]  # the text of the file of each "file.py:name"
     text: str  # the study file
     base: Path = Field(Path(), exclude=True)  # the folder that its paths are relative to
 
-    def space(self, model: str) -> Space:
-        return {name: parse_domain(name, domain) for name, domain in self.spaces[model].items()}
+    @property
+    def scoring(self) -> Task:
+        return task_named(self.task)
 
-    def neuron(self, model: str) -> str:
-        return str(self.spaces[model]["neuron"])
+    def learner(self, model: str) -> Learner:
+        return learner_named(self.learners[model])
+
+    def space(self, model: str) -> Space:
+        learner = self.learner(model)
+        written = self.spaces[model].items()
+        return {name: parse_domain(learner, name, domain) for name, domain in written}
+
+    def neuron(self, model: str) -> str | None:
+        return self.spaces[model].get("neuron")
+
+    def code(self, model: str) -> str | None:
+        """The text of the user's file that the model runs, if any."""
+        name = self.learner(model).code(self.spaces[model])
+        return None if name is None else self.user_files[name]
+
+    def loaded_settings(self, model: str) -> Values:
+        """The settings that are not searched, ready to train with. It runs the user's file."""
+        return self.learner(model).loaded(fixed(self.space(model)), self.code(model))
+
+    def rivals(self, model: str) -> list[str]:
+        """The models of which the heaviest sets this one's parameters."""
+        if self.budget == "parameters" and model in self.own_size:
+            return []
+        return [rival for rival in self.sized_by if self.learners[rival] == self.learners[model]]
+
+    def equal_sizes(self, one: str, other: str) -> bool:
+        """Whether two models are tuned within one and the same budget."""
+        if self.learners[one] != self.learners[other] or self.budget not in self.learner(one).costs:
+            return False
+        if self.budget == "neurons":
+            return bool(self.spaces[one]["max_neurons"] == self.spaces[other]["max_neurons"])
+        return not {one, other} & set(self.own_size)
 
     @property
     def max_neurons(self) -> int:
-        return max(int(space["max_neurons"]) for space in self.spaces.values())
+        return max(int(space.get("max_neurons", 0)) for space in self.spaces.values())
 
     @property
     def winner_basis(self) -> str:
         """Differs when a study has been extended in a way that its winners depend on."""
-        spaces = json.dumps(self.spaces, sort_keys=True)
-        return f"{seed_for(self.trials, self.seeds, self.models[0], spaces):08x}"
+        rest = json.dumps([self.spaces, self.baselines], sort_keys=True)
+        return f"{seed_for(self.trials, self.seeds, self.models[0], rest):08x}"

@@ -7,26 +7,26 @@ from typing import Any
 
 import tomli_w
 
-from spgrow.spec.reading import STUDY_WIDE
-from spgrow.spec.space import DEFAULT_SEARCH, REFIT_SEARCH, SETTINGS
+from spgrow.learners.networks import NetworkLearner
+from spgrow.spec.models import STUDY_WIDE
 from spgrow.spec.study import Plan
 
 
-def template(name: str, data: Mapping[str, Any]) -> str:
+def template(name: str, data: Mapping[str, Any], learner: NetworkLearner) -> str:
+    defaults = learner.defaults("generalise", {})
     lines = ["# Only [[data]] is required. A key behind a # shows its default.", ""]
     lines.append(tomli_w.dumps({"name": name}))
     for key, field in Plan.model_fields.items():
         lines += [] if key == "name" else _explained(key, field.default, str(field.description))
     for key in STUDY_WIDE:
-        lines += _explained(key, SETTINGS[key].default, SETTINGS[key].metadata["help"])
+        lines += _explained(key, defaults[key], learner.declared[key].metadata["help"])
     lines += ["[[data]]", tomli_w.dumps(data)]
     lines += ["# A value fixes a setting, a list chooses, and a table is a range.", "[search]", ""]
-    for key, setting in SETTINGS.items():
+    for key, setting in learner.declared.items():
         if key not in ("neuron", *STUDY_WIDE):
-            default = (DEFAULT_SEARCH | REFIT_SEARCH).get(key, setting.default)
-            lines += _explained(key, default, setting.metadata["help"])
-    lines += ["# A variant: any of those settings, for one model alone.", "# [model.relu-skip]"]
-    return "\n".join([*lines, '# neuron = "relu"', "# skip = true", ""])
+            lines += _explained(key, defaults[key], setting.metadata["help"])
+    lines += ["# A variant: any of those settings, for one model alone.", "# [model.sharp]"]
+    return "\n".join([*lines, '# neuron = "sp"', "# k = 20", ""])
 
 
 def _explained(key: str, default: Any, text: str) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from spgrow.atomic import replacing
+from spgrow.results.progress import counts
 from spgrow.results.store import meta
 
 _FILE = "tracking.json"
@@ -34,9 +35,6 @@ class Receipt:
 def waiting(db: sqlite3.Connection, receipt: Receipt) -> int:
     """How many runs, of trials and summaries, the store has that MLflow does not."""
     track = meta(db, "study")["track"]
-    trials, summaries = db.execute(
-        "SELECT (SELECT count(*) FROM trials), count(*) FROM (SELECT 1 FROM winners"
-        " JOIN datasets USING (dataset) GROUP BY dataset, model HAVING count(*) = splits)"
-    ).fetchone()
-    due = {"all": trials + summaries, "winners": summaries, "none": 0}[track]
+    stored = counts(db)
+    due = {"all": stored.trials + stored.summaries, "winners": stored.summaries, "none": 0}[track]
     return int(max(0, due - receipt.delivered))

@@ -1,91 +1,112 @@
-"""One trial: grow a network on each fold, in step, and score the mean curve."""
+"""One trial: train a model on each fold, in step, and score the mean curve."""
 
 import faulthandler
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sp_core.growth import Diverged, grow_together
-from sp_core.rows.problem import Problem
-from sp_core.settings.grown import Settings
+from sp_core.growth import Diverged
+from sp_core.settings.fields import Refused
+from spgrow.data.folds import Fold
+from spgrow.learners.learner import Checkpoint, Values
 from spgrow.names import seed_for
-from spgrow.trial.problems import warm_up
-from spgrow.trial.records import CURVE_COLUMNS, GRACE_SECONDS, State, Trial, error_curve, overran
+from spgrow.trial.contender import Contender
+from spgrow.trial.records import (
+    CURVE_COLUMNS,
+    GRACE_SECONDS,
+    Failure,
+    Points,
+    State,
+    Trial,
+    losses,
+    outran,
+    points,
+)
 
 _COMPILE_SECONDS = 300
 
-Point = tuple[int, int, float, float]  # CURVE_COLUMNS
+Bar = Callable[[int], float]  # from a step to the loss above which a trial is pruned there
 
 
 def run_trial(
-    problems: Sequence[Problem],
-    shared: Settings,
+    contender: Contender,
+    folds: Sequence[Fold],
     proposal: dict[str, Any],
     number: int,
     seed: int,
-    bar: NDArray[np.float64] | None = None,
+    bar: Bar | None = None,
     time_limit: float | None = None,
 ) -> Trial:
-    """`bar`, (max_neurons + 1,), is the error by width above which the trial is pruned."""
-    settings = replace(shared, **proposal)
     with _ending_the_process(after=time_limit and time_limit + _COMPILE_SECONDS):
-        warm_up(settings)
-    started, clock = time.time(), time.perf_counter()
-    points: list[Point] = []
+        contender.learner.warm_up({**contender.shared, **proposal}, folds[0])
+    started, clock, cpu = time.time(), time.perf_counter(), time.process_time()
+    rows: list[dict[str, float | None]] = []
     state: State = "complete"
-    reason = None
+    failure: Failure | None = None
+    reason, least = None, math.inf
     try:
         with _ending_the_process(after=time_limit and time_limit + GRACE_SECONDS):
-            least = math.inf
-            for point in mean_curve(problems, settings, seed):
-                points.append(point)
-                least = min(least, point[2] if math.isnan(point[3]) else point[3])
+            for point in cross_validated(
+                contender, folds, contender.settings(proposal, folds), seed
+            ):
+                rows.append(row_of(point, (time.process_time() - cpu) / len(folds)))
+                least = min(least, _loss(point))
                 if time_limit and time.perf_counter() - clock > time_limit:
-                    state, reason = "failed", overran(time_limit)
+                    state, failure, reason = "failed", "overran", outran(time_limit)
                     break
-                if bar is not None and least > bar[point[0]]:
+                if bar is not None and least > bar(point.step):
                     state = "pruned"
                     break
-    except (OSError, ImportError):  # the machine's fault, which must not be stored as a result
-        raise
-    except Exception as error:
-        state, reason = "failed", explain(error)
-    curve = np.array(points, np.float64).reshape(-1, len(CURVE_COLUMNS))
-    value, neurons = (None, None) if state == "failed" else _least(curve)
+    except (Diverged, Refused) as error:
+        state, failure, reason = "failed", failure_of(error), explain(error)
+    curve = points(rows, CURVE_COLUMNS)
+    value, step = (None, None) if state == "failed" else _least(curve)
     seconds = time.perf_counter() - clock
-    return Trial(number, state, proposal, curve, value, neurons, started, seconds, reason)
+    return Trial(number, state, proposal, curve, value, step, started, seconds, reason, failure)
 
 
-def mean_curve(problems: Sequence[Problem], settings: Settings, seed: int) -> Iterator[Point]:
-    """Stage by stage, the folds' mean errors."""
-    seeds = [seed_for(seed, fold) for fold in range(len(problems))]
-    for stages in grow_together(problems, settings, seeds):
-        train = sum(stage.train_mse for stage in stages) / len(stages)
-        held_out = [stage.val_mse for stage in stages if stage.val_mse is not None]
-        if not math.isfinite(train + sum(held_out)):
-            raise Diverged("an error is not finite")
-        val = sum(held_out) / len(held_out) if held_out else math.nan
-        yield stages[0].neurons, max(stage.parameters for stage in stages), train, val
+def cross_validated(
+    contender: Contender, folds: Sequence[Fold], settings: Values, seed: int
+) -> Iterator[Checkpoint]:
+    seeds = [seed_for(seed, fold) for fold in range(len(folds))]
+    return contender.scored(contender.learner.fit(folds, settings, seeds), folds)
 
 
-def explain(error: Exception) -> str:
-    kind = "diverged" if isinstance(error, Diverged) else type(error).__name__
-    return f"{kind}: {error}"[:500]
+def row_of(checkpoint: Checkpoint, seconds: float) -> dict[str, float | None]:
+    return {
+        "step": checkpoint.step,
+        "neurons": checkpoint.neurons,
+        "parameters": checkpoint.parameters,
+        "seconds": seconds,
+        "train_loss": checkpoint.train_loss,
+        "val_loss": checkpoint.val_loss,
+    }
 
 
-def _least(curve: NDArray[np.float64]) -> tuple[float, int]:
-    errors = error_curve(curve)
-    # Training error never rises, so without validation rows the choice is the whole network.
-    at = len(curve) - 1 if np.isnan(curve[0, 3]) else int(errors.argmin())
-    return float(errors[at]), int(curve[at, 0])
+def failure_of(error: Diverged | Refused) -> Failure:
+    return "diverged" if isinstance(error, Diverged) else "refused"
+
+
+def explain(error: Diverged | Refused) -> str:
+    return f"{failure_of(error)}: {error}"[:500]
+
+
+def _loss(checkpoint: Checkpoint) -> float:
+    loss = checkpoint.train_loss if checkpoint.val_loss is None else checkpoint.val_loss
+    assert loss is not None
+    return loss
+
+
+def _least(curve: Points) -> tuple[float, int]:
+    # Without validation rows, the choice is the finished model.
+    at = -1 if np.isnan(curve["val_loss"][0]) else int(losses(curve).argmin())
+    return float(losses(curve)[at]), int(curve["step"][at])
 
 
 @contextmanager

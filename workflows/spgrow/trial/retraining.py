@@ -1,77 +1,140 @@
-"""A search's winner, retrained on fresh seeds. Only here do networks meet test rows."""
+"""A search's best trials, retrained on fresh seeds: to be scored, and to be taken away."""
 
-import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sp_core.growth import grow, widest
-from sp_core.networks.grown import Network
-from sp_core.neurons import resolve
-from sp_core.rows.problem import Problem
-from sp_core.settings.grown import WIDEST, Settings
-from sp_core.settings.schedules import widths
-from spgrow.data.dataset import Dataset
-from spgrow.data.encoding import Encoder
+from sp_core.growth import Diverged
+from sp_core.rows.selection import Selection
+from sp_core.settings.fields import Refused
+from spgrow.data.dataset import Dataset, Floats
+from spgrow.data.folds import Examples, Fold
+from spgrow.learners.learner import Checkpoint, Predictor, Values
 from spgrow.model import Model
-
-_PREDICTIONS_KEPT = 200
-
-
-def matched(settings: Settings, rivals: Sequence[Settings], inputs: int) -> Settings:
-    """The same growth, continued for as long as it has no more parameters than a rival can."""
-    budget = max(
-        resolve(rival.neuron).parameters(inputs, _widths(rival, inputs)[-1], rival.skip)
-        for rival in rivals
-    )
-    onward = settings.schedule if isinstance(settings.schedule, str) else "double"
-    further = replace(settings, schedule=onward, max_neurons=WIDEST, max_parameters=budget)
-    own = _widths(settings, inputs)
-    schedule = (*own, *(width for width in _widths(further, inputs) if width > own[-1]))
-    return replace(
-        settings, schedule=schedule, max_neurons=schedule[-1], max_parameters=None, patience=None
-    )
+from spgrow.names import seed_for
+from spgrow.trial.contender import Contender
+from spgrow.trial.evaluation import cross_validated, explain, row_of
+from spgrow.trial.records import (
+    PREDICTION_COLUMNS,
+    Pick,
+    Points,
+    Rescore,
+    Winner,
+    at_size,
+    points,
+)
+from spgrow.trial.testing import Bench
 
 
-def _widths(settings: Settings, inputs: int) -> list[int]:
-    return widths(settings.schedule, max(1, widest(settings, inputs)))
-
-
+@dataclass(frozen=True)
 class Retraining:
-    """Networks grown on all of a split's training rows. Without test rows, test errors are NaN."""
+    contender: Contender
+    bench: Bench
+    folds: Callable[[], Sequence[Fold]]  # the trials'; they are not held while models train
+    seeds: int
+    seed_name: tuple[str | int, ...]  # that every seed of the search follows from
 
-    def __init__(self, train: Dataset, test: Dataset | None) -> None:
-        self.train, self.test = train, test
-        self.encoder = Encoder.fit(train)
-        self.problem = Problem(*self.encoder.pair(train))
+    def winner(self, best: Pick, others: Mapping[str, Pick], whole: Dataset | None) -> Winner:
+        """`others` are by budget. `whole`, every row, comes with the split that saves a model."""
+        try:
+            return self._winner(best, others, whole)
+        except (Diverged, Refused) as error:
+            return Winner.missing(f"retraining failed; {explain(error)}")
 
-    def curve(self, settings: Settings, seed: int) -> Iterator[tuple[Network, float, float, float]]:
-        """Each stage's network, with the CPU seconds so far and its training and test errors."""
-        rows, encoder = self.test, self.encoder
-        test = (encoder.inputs(rows), rows.y - encoder.base(rows)) if rows else None
+    def _winner(self, best: Pick, others: Mapping[str, Pick], whole: Dataset | None) -> Winner:
+        contender, learner = self.contender, self.contender.learner
+        settings = widest = self._settings(best)
+        learner.warm_up(settings, self.bench.fold)
+        if not contender.tuned_at_their_size:
+            widest = contender.at_their_size(settings, [self.bench.fold])
+        curves, chosen = self._curves(best, widest, self._validation(best, settings, widest))
+
+        predictions, saved = points([], PREDICTION_COLUMNS), None
+        if whole is not None:
+            predictions = self.bench.predictions(chosen)
+            saved = self._saved(whole, best, settings) if learner.saves else None
+        rescores = {}
+        for budget, pick in others.items():
+            if pick.trial.number == best.trial.number:
+                rescores[budget] = Rescore(pick.trial.number, at_size(curves, pick.neurons))
+            else:
+                rescores[budget] = Rescore(pick.trial.number, self._scores(pick))
+        capped = learner.grows and best.step == best.trial.curve["step"][-1]
+        return Winner(
+            best.trial.number, best.neurons, curves, predictions, bool(capped), rescores, saved
+        )
+
+    def _settings(self, pick: Pick) -> Values:
+        folds = self.folds() if self.contender.tuned_at_their_size else ()
+        return self.contender.settings(pick.trial.proposal, folds)
+
+    def _validation(self, best: Pick, settings: Values, widest: Values) -> dict[int, float]:
+        """The trial's loss by step, and on to the sizes that only its retraining reaches."""
+        if not self.contender.learner.grows:
+            return {}
+        curve = best.trial.curve
+        known = dict(
+            zip(curve["step"].astype(int).tolist(), curve["val_loss"].tolist(), strict=True)
+        )
+        if self.bench.test is not None and widest != settings:
+            seed = seed_for(*self.seed_name, best.trial.number)
+            for point in cross_validated(self.contender, self.folds(), widest, seed):
+                if point.val_loss is not None:
+                    known.setdefault(point.step, point.val_loss)
+        return known
+
+    def _curves(
+        self, best: Pick, settings: Values, validation: Mapping[int, float]
+    ) -> tuple[Points, Predictor]:
+        """Every seed at every size, and the first seed's model at the chosen one."""
+        rows, chosen = [], None
+        for seed in range(self.seeds):
+            sizes = self.contender.learner.by_size(self.bench.fold, settings, self._seed(seed))
+            for checkpoint, row in self._tested(sizes, seed):
+                rows.append(row | {"val_loss": validation.get(checkpoint.step, row["val_loss"])})
+                fits = best.neurons is None or (checkpoint.neurons or 0) <= best.neurons
+                if seed == 0 and (fits or chosen is None):
+                    [chosen] = checkpoint.predictors()
+        assert chosen is not None
+        return points(rows, self.bench.columns), chosen
+
+    def _scores(self, pick: Pick) -> Points:
+        settings = self._ending_at(pick, self._settings(pick))
+        self.contender.learner.warm_up(settings, self.bench.fold)
+        rows = []
+        for seed in range(self.seeds):
+            rows += [row for _, row in self._tested(self._finished(settings, seed), seed)]
+        return points(rows, self.bench.columns)
+
+    def _finished(self, settings: Values, seed: int) -> Iterator[Checkpoint]:
+        yield self.contender.learner.last(self.bench.fold, settings, self._seed(seed))
+
+    def _tested(
+        self, checkpoints: Iterator[Checkpoint], seed: int
+    ) -> Iterator[tuple[Checkpoint, dict[str, float | None]]]:
+        """Each with its row. A grown model's seconds include those of the sizes before it."""
         seconds, clock = 0.0, time.process_time()
-        for stage in grow(self.problem, settings, seed):
-            seconds += time.process_time() - clock
-            network = stage.network
-            error = np.mean((network.predict(test[0]) - test[1]) ** 2) if test else math.nan
-            yield network, seconds, stage.train_mse, float(error)
+        for checkpoint in self.contender.scored(checkpoints, [self.bench.fold]):
+            earlier = seconds if self.contender.learner.grows else 0.0
+            seconds = earlier + time.process_time() - clock
+            scores = self.bench.test_scores(checkpoint.predictors()[0])
+            yield checkpoint, {"seed": seed, **row_of(checkpoint, seconds), **scores}
             clock = time.process_time()
 
-    def predictions(self, network: Network) -> NDArray[np.float64]:
-        """(rows, PREDICTION_COLUMNS) for an even sample of the test rows, or the training rows."""
-        rows = self.test or self.train
-        kept = np.linspace(0, rows.rows - 1, min(rows.rows, _PREDICTIONS_KEPT)).astype(np.int64)
-        rows = rows.take(kept)
-        predicted = self.encoder.base(rows) + network.predict(self.encoder.inputs(rows))
-        return np.column_stack([kept, rows.y, predicted])
+    def _saved(self, whole: Dataset, best: Pick, settings: Values) -> bytes:
+        """The winner's settings and size, trained on every row."""
+        settings, seed = self._ending_at(best, settings), seed_for(*self.seed_name, "saved")
 
+        def train(x: Selection, y: Floats, dataset: Dataset) -> Any:
+            fold = Fold.whole(Examples(x, y), dataset)
+            return self.contender.learner.last(fold, settings, seed).predictors()[0]
 
-def final_model(dataset: Dataset, settings: Settings, neurons: int, seed: int) -> Model:
-    """The model to take away: a winner's settings and width, trained on every row."""
-    encoder = Encoder.fit(dataset)
-    settings = replace(settings, max_neurons=neurons, max_parameters=None, patience=None)
-    *_, last = grow(Problem(*encoder.pair(dataset)), settings, seed)
-    return Model(dataset.schema, encoder, last.network)
+        return Model.trained(whole, train).to_bytes()
+
+    def _ending_at(self, pick: Pick, settings: Values) -> Values:
+        steps = pick.trial.up_to(pick.step)["step"].astype(int).tolist()
+        return self.contender.learner.ending_at(settings, steps)
+
+    def _seed(self, number: int) -> int:
+        return seed_for(*self.seed_name, "retraining", number)

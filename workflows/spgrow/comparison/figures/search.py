@@ -8,14 +8,13 @@ from matplotlib.figure import Figure
 from spgrow.comparison.figures.canvas import colours, keys, label, logarithmic, panels
 from spgrow.comparison.importance import importances, settings
 from spgrow.comparison.pool import Pool
-from spgrow.spec.space import SETTINGS
 
 _BINS = 8
 
 
 def search(pool: Pool) -> Figure | None:
     by_model = settings(pool)
-    names = [name for name in SETTINGS if any(name in each for each in by_model.values())]
+    names = list(dict.fromkeys(name for each in by_model.values() for name in each))
     trials = (
         pool.trials.filter(pl.col("value") > 0, state="complete")
         .with_columns(excess=pl.col("value") / pl.min("value").over("dataset", "split", "model"))

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from spgrow.errors import InputError, SpgrowError
 from spgrow.results.lock import locked
-from spgrow.results.store import STORE, reading, snapshot
-
-_RECORDS = ("SELECT * FROM meta WHERE key = 'id'", "SELECT * FROM trials")
+from spgrow.results.store import STORE, continues, reading, snapshot
 
 
 def pack(folder: Path, scratch: Path) -> Path:
@@ -57,12 +55,16 @@ def _continues(new: Path, old: Path) -> bool:
     if not (old / STORE).exists():
         return not _files(old)
     with reading(new) as after, suppress(InputError), reading(old) as before:
-        return all(set(before.execute(query)) <= set(after.execute(query)) for query in _RECORDS)
+        return continues(after, before)
     return False
 
 
 def _move(new: Path, old: Path) -> None:
-    for journal in ("-wal", "-shm"):  # SQLite would replay the old store's into the new one
+    for journal in (
+        "-journal",
+        "-wal",
+        "-shm",
+    ):  # SQLite would replay the old store's into the new one
         (old / f"{STORE}{journal}").unlink(missing_ok=True)
     # The store goes first, so that an interrupted move leaves a folder that the next one accepts.
     (new / STORE).replace(old / STORE)

@@ -1,17 +1,17 @@
-"""The Ray tasks. They write nothing, so running one twice is harmless.
-
-Each imports its work when it runs, which spares the driver Numba and Optuna.
-"""
+"""The one Ray task, which runs a job."""
 
 from typing import Any
 
 import ray
 
+from spgrow.data.dataset import Dataset
+from spgrow.data.splits import Split
+from spgrow.search.jobs import Job
+from spgrow.spec import Study
 
-def _job(name: str, *arguments: Any) -> Any:
-    from spgrow.search import jobs
 
-    return getattr(jobs, name)(*arguments)
+def _job(job: Job, study: Study, dataset: Dataset, split: Split) -> Any:
+    return job.run(study, dataset, split)
 
 
 def task(cpus: float, gpus: float) -> Any:
