@@ -28,7 +28,7 @@ class Case:
     classes: bool
 
     @classmethod
-    def of(cls, x, y, categories, classes, fold):
+    def of(cls, x, y, categories, classes, fold=0):
         """A fifth of each class is held out, by a rule that depends on the rows alone."""
         rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
         x, y = pd.DataFrame(x[rows]).add_prefix("x"), y[rows]

@@ -4,8 +4,8 @@
 
 Each peer trains the same network (neuron and width, no weight decay) from a random start. The goal
 is the error at which the peer ends, plus 10%, and the peer is timed to the moment it first got
-there. Ours grows from one neuron and stops at the goal, so it may end narrower. Its refit_steps is
-doubled until that is enough, and that run is timed.
+there. Ours grows from one neuron and stops at the goal, so it may end narrower. It starts with
+refit_steps = 1, doubles it until that is enough, and is charged for every one of those runs.
 """
 
 import time
@@ -74,6 +74,7 @@ def sklearn_lbfgs(neuron, x, y, width, seed):
 
 
 def ours(neuron, x, y, width, seed, goal):
+    spent = 0.0
     for steps in (1, 2, 4, 8, 16, 32):
         settings = Settings(
             neuron,
@@ -86,8 +87,9 @@ def ours(neuron, x, y, width, seed, goal):
             target_mse=goal,
         )
         seconds, stages = cpu_seconds(lambda s=settings: list(grow(Problem(x, y), s, seed)))
+        spent += seconds
         if stages[-1].train_mse <= goal:
-            return seconds
+            return spent
     return np.inf
 
 

@@ -75,6 +75,7 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         device: str = "cpu",
         inputs: str = "standard",
         scalar: float | None = None,
+        refit_matrix: int = 1500,
         validation_fraction: float = 0.2,
         random_state: Any = None,
     ) -> None:
@@ -100,6 +101,7 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.inputs = inputs
         self.scalar = scalar
+        self.refit_matrix = refit_matrix
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 

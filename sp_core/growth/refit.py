@@ -66,7 +66,7 @@ class Refit:
         engine, architecture = self.engine, self.engine.architecture
         if architecture.neuron.merged is not None:
             engine = self.make(replace(architecture, neuron=architecture.neuron.merged, skip=True))
-        return Minimiser(engine, self.table, self.settings.weight_decay)
+        return Minimiser(engine, self.table, self.settings.weight_decay, self.settings.refit_matrix)
 
 
 def _balanced(merged: Weights) -> Weights:

@@ -16,8 +16,7 @@ from sp_core.growth.lbfgs import History
 from sp_core.networks.weights import Array, Weights
 from sp_core.rows.tiles import Tiled
 
-LARGEST_MATRIX = 1500  # parameters or rows, whichever are fewer
-LARGEST_JACOBIAN = 10_000_000  # cells
+_LARGEST_JACOBIAN = 10_000_000  # cells
 _BETWEEN, _ALONE = 15, 60  # L-BFGS steps after a Levenberg-Marquardt step, and in place of one
 _FIRST_DAMPING, _LEAST_DAMPING, _ATTEMPTS = 1e-2, 1e-7, 12
 _CONVERGED = 1e-5  # relative gain of one step
@@ -36,7 +35,10 @@ class Minimiser:
     So one weight_decay suits clean and noisy targets, and few rows or many.
     """
 
-    def __init__(self, engine: Engine, table: Tiled, weight_decay: float) -> None:
+    def __init__(
+        self, engine: Engine, table: Tiled, weight_decay: float, largest_matrix: int
+    ) -> None:
+        self.largest_matrix = largest_matrix  # its side: parameters or rows, whichever are fewer
         self.engine, self.table, self.weight_decay = engine, table, weight_decay
         self.target = table.tiled(table.y)
         self.spent = 0.0  # effective parameters; kept from stage to stage
@@ -49,8 +51,8 @@ class Minimiser:
             len(weights.output), len(weights.linear)
         ).flat()
         size = len(penalised)
-        factorise = size <= LARGEST_MATRIX or (
-            rows <= LARGEST_MATRIX and size * rows <= LARGEST_JACOBIAN
+        factorise = size <= self.largest_matrix or (
+            rows <= self.largest_matrix and size * rows <= _LARGEST_JACOBIAN
         )
         for turn in range(steps):
             noise = point.mse / max(1 - self.spent / rows, 0.02)

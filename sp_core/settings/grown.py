@@ -107,6 +107,13 @@ class Settings:
         choices=INPUTS,
     )
     scalar: float | None = scalar_setting()
+    refit_matrix: int = setting(
+        1500,
+        "Weights (or rows, if fewer) up to which a full refit uses their curvature.",
+        kind=int,
+        low=0,
+        high=20_000,
+    )
 
     def __post_init__(self) -> None:
         check(self)

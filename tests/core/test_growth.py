@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sp_core import NEURONS, Network, Problem, Settings, grow
-from sp_core.growth import Diverged, second_order, widest
+from sp_core.growth import Diverged, widest
 from sp_core.networks.weights import Architecture
 from sp_core.settings.schedules import SCHEDULES, widths
 
@@ -105,11 +105,13 @@ def test_output_refit_is_least_squares(grown, rows, skip):
     assert stage.train_mse == pytest.approx(np.linalg.lstsq(design, y)[1][0] / 300, rel=1e-5)
 
 
-def test_full_refit_beats_greedy_growth_with_or_without_curvature(grown, monkeypatch):
+@pytest.mark.parametrize("matrix", [0, 1500])
+def test_full_refit_beats_greedy_growth_with_or_without_curvature(grown, matrix):
     assert grown(max_neurons=6, steps=200)[-1].val_mse > 0.035
-    assert grown(refit="all", refit_steps=10, max_neurons=6, weight_decay=1)[-1].val_mse < 0.035
-    monkeypatch.setattr(second_order, "LARGEST_MATRIX", 0)
-    assert grown(refit="all", refit_steps=10, max_neurons=6, weight_decay=1)[-1].val_mse < 0.035
+    refitted = grown(
+        refit="all", refit_steps=10, refit_matrix=matrix, max_neurons=6, weight_decay=1
+    )
+    assert refitted[-1].val_mse < 0.035
 
 
 @pytest.mark.parametrize("refit", REFITS)
