@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo lint test test-cluster test-wheel bench
+.PHONY: install demo lint test test-cluster test-wheel test-slurm test-image test-lowest soak bench
 
 install: .venv/installed
 
@@ -25,7 +25,22 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-cluster: install
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest -m 'cluster and not slurm and not image' --numprocesses 2 --dist loadfile tests/infra
+
+test-slurm: install
+	$(BIN)/pytest -m slurm tests/infra
+
+test-image: install
+	$(BIN)/pytest -m image tests/infra
+
+soak: install
+	$(BIN)/python infra/soak.py
+
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	$(PYTHON) infra/lowest.py >build/lowest/constraints.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt --editable '.[dev]'
+	build/lowest/bin/pytest --numprocesses 2 --dist loadfile -W default
 
 test-wheel: install
 	$(BIN)/pytest -m wheel tests/test_wheel.py

@@ -1,6 +1,7 @@
 # One image for Ray's head, its workers and the MLflow server. From the repository's root:
 #   docker build -f infra/Dockerfile -t spgrow .
-FROM python:3.11-slim
+ARG BASE=python:3.11-slim
+FROM $BASE
 
 # The default build of torch brings 3 GB of CUDA. Name an index of CPU builds to leave that out.
 ARG PIP_EXTRA_INDEX_URL=""
@@ -12,7 +13,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /opt/spgrow
-RUN pip install --no-cache-dir -c /opt/spgrow/constraints.txt "/opt/spgrow[postgres]"
+RUN pip install --no-cache-dir -c /opt/spgrow/constraints.txt "/opt/spgrow[postgres]" "mlflow[auth]"
 
 # Without ray_bootstrap_config.yaml, Ray's head asks cloud metadata addresses where it runs.
 RUN useradd --create-home --uid 1000 spgrow \

@@ -19,6 +19,11 @@ _TRIAL = ["dataset", "split", "model", "trial"]
 
 
 def faults(folder: Path, undisturbed: Path, uri: str) -> Iterator[str]:
+    yield from table_faults(folder, undisturbed)
+    yield from _tracking_faults(folder, uri)
+
+
+def table_faults(folder: Path, undisturbed: Path) -> Iterator[str]:
     for name in TABLES:
         ours, theirs = (
             pl.read_parquet(path / f"{name}.parquet").drop("seconds", strict=False)
@@ -28,7 +33,6 @@ def faults(folder: Path, undisturbed: Path, uri: str) -> Iterator[str]:
             assert_frame_equal(ours, theirs, check_exact=True)
         except AssertionError as difference:
             yield f"The {name} differ from the undisturbed study's: {difference}"
-    yield from _tracking_faults(folder, uri)
 
 
 def _tracking_faults(folder: Path, uri: str) -> Iterator[str]:

@@ -3,20 +3,18 @@
     python infra/cluster.py up      # starts whatever is not running
     python infra/cluster.py down    # stops what `up` started, and keeps the results
 
-Everything listens on 127.0.0.1, and the secrets are generated on first use.
+Everything listens on 127.0.0.1 unless --mlflow-host is given. Secrets are generated on first use.
 """
 
 import argparse
 import json
 import os
-import pwd
 import secrets
 import shlex
 import shutil
 import signal
 import site
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -26,6 +24,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
+import postgres
 import psutil
 from filelock import FileLock
 from processes import Service, wait_until_gone
@@ -36,25 +35,31 @@ from spgrow.tracking.environment import QUIET, SERVER
 HOST = "127.0.0.1"
 SERVICES = ("postgres", "head", "mlflow", "worker-1", "worker-2")  # each needs only earlier ones
 USUAL_PORTS = {"postgres": 0, "head": 6379, "jobs": 8265, "client": 10001, "mlflow": 5000}
-AS_ROOT = os.geteuid() == 0
 # PostgreSQL refuses to run as root, and its own account cannot enter root's home.
-DEFAULT_FOLDER = Path("/var/lib/spgrow-cluster") if AS_ROOT else Path.home() / ".spgrow-cluster"
+DEFAULT_FOLDER = (
+    Path("/var/lib/spgrow-cluster") if os.geteuid() == 0 else Path.home() / ".spgrow-cluster"
+)
 START_SECONDS = 180
+SECRETS = ("ray-token", "postgres-password", "mlflow-password", "mlflow-key")
+MLFLOW_USER = "admin"  # as in mlflow-login.ini
 
 
 class Cluster:
     """The services whose data, logs and process ids are kept in `folder`."""
 
-    def __init__(self, folder: Path, cpus: int = 1) -> None:
+    def __init__(self, folder: Path, cpus: int = 1, mlflow_host: str | None = None) -> None:
         self.folder, self.cpus = folder.resolve(), cpus
         self.services = {name: Service(self.folder / "logs", name) for name in SERVICES}
         self._record = self.folder / "cluster.json"
         self._state: dict[str, Any] = {"ports": USUAL_PORTS}
         if self._record.exists():
             self._state = json.loads(self._record.read_text())
+        if not self.running("mlflow"):
+            self._state["mlflow-host"] = mlflow_host or HOST
 
     def address(self, service: str) -> str:
-        return f"{HOST}:{self._state['ports'][service]}"
+        host = self._state.get("mlflow-host", HOST) if service == "mlflow" else HOST
+        return f"{host}:{self._state['ports'][service]}"
 
     @property
     def environment(self) -> dict[str, str]:
@@ -65,6 +70,7 @@ class Cluster:
             "RAY_AUTH_TOKEN_PATH": str(self.folder / "secrets" / "ray-token"),
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Ray then keeps to 127.0.0.1
             "MLFLOW_TRACKING_URI": f"http://{self.address('mlflow')}",
+            "MLFLOW_TRACKING_USERNAME": MLFLOW_USER,
         }
 
     def up(self, services: Sequence[str] = SERVICES) -> None:
@@ -103,9 +109,13 @@ class Cluster:
         self.folder.mkdir(mode=0o711, parents=True, exist_ok=True)
         for name in ("secrets", "logs", "home", "runs", "artifacts"):
             (self.folder / name).mkdir(mode=0o700, exist_ok=True)
-        for name in ("ray-token", "postgres-password"):
+        for name in SECRETS:
             if not (path := self.folder / "secrets" / name).exists():
                 path.write_text(secrets.token_hex(32))
+        # Jobs log in to MLflow from this file, since Ray shows a job's environment.
+        (login := self.folder / "home" / ".mlflow").mkdir(exist_ok=True)
+        password = self._secret("mlflow-password")
+        (login / "credentials").write_text(f"[mlflow]\nmlflow_tracking_password = {password}\n")
         # Without this file, Ray's head asks cloud metadata addresses where it runs.
         (self.folder / "home" / "ray_bootstrap_config.yaml").write_text("{}\n")
         if not any(map(self.running, SERVICES)):
@@ -113,8 +123,10 @@ class Cluster:
             self._state["ports"] = _free_ports(self._state["ports"])
             # Private, and short enough for the paths of Ray's sockets.
             self._state["scratch"] = tempfile.mkdtemp(prefix="spgrow-", dir="/tmp")
-            self._save()
+        self._save()
         exports = [f"export {key}={shlex.quote(value)}" for key, value in self.environment.items()]
+        file = shlex.quote(str(self.folder / "secrets" / "mlflow-password"))
+        exports.append(f'export MLFLOW_TRACKING_PASSWORD="$(cat {file})"')
         (self.folder / "env.sh").write_text("\n".join(exports) + "\n")
 
     def _start(self, name: str) -> None:
@@ -122,12 +134,14 @@ class Cluster:
         environment = inherited | QUIET
         account: dict[str, Any] = {}
         if name == "postgres":
-            account = _postgres_account()
-            command = self._postgres(account)
+            account, data = postgres.account(), self.folder / "postgres"
+            if not data.exists():
+                postgres.create(data, self._secret("postgres-password"))
+            command = postgres.command(data, self.address(name))
         elif name == "mlflow":
             self._wait_for("postgres")
             command = self._mlflow()
-            environment |= SERVER | {"PGPASSWORD": self._password()}
+            environment |= SERVER | self._mlflow_environment()
         else:
             if name != "head":
                 self._wait_for("head")
@@ -135,38 +149,29 @@ class Cluster:
             environment |= self._ray_environment()
         self.services[name].start(command, environment, cwd=self.folder, **account)
 
-    def _password(self) -> str:
-        return (self.folder / "secrets" / "postgres-password").read_text()
-
-    def _postgres(self, account: dict[str, Any]) -> list[str]:
-        programs, data = _postgres_programs(), self.folder / "postgres"
-        if not data.exists():
-            draft = data.with_suffix(".new")  # so that an interrupted start leaves no half database
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir(mode=0o700)
-            with tempfile.NamedTemporaryFile("w", dir=self.folder) as password:
-                print(self._password(), file=password, flush=True)
-                for path in (draft, password.name) if account else ():
-                    os.chown(path, account["user"], account["group"])
-                options = "--username=mlflow --auth=scram-sha-256 --encoding=UTF8 --no-locale"
-                command = [programs / "initdb", draft, f"--pwfile={password.name}"]
-                made = subprocess.run(
-                    [*command, *options.split()], cwd="/", capture_output=True, text=True, **account
-                )
-            if made.returncode:
-                hint = "As root, choose a --folder that other accounts can reach." * AS_ROOT
-                raise SpgrowError(f"PostgreSQL could not make its database.\n{made.stderr}{hint}")
-            draft.rename(data)
-        port = str(self._state["ports"]["postgres"])
-        return [str(programs / "postgres"), "-D", str(data), "-h", HOST, "-p", port, "-k", ""]
+    def _secret(self, name: str) -> str:
+        return (self.folder / "secrets" / name).read_text()
 
     def _mlflow(self) -> list[str]:
+        host, port = self.address("mlflow").split(":")
         return [
-            *(sys.executable, "-m", "mlflow", "server", "--workers=1", f"--host={HOST}"),
-            f"--port={self._state['ports']['mlflow']}",
-            f"--backend-store-uri=postgresql+psycopg2://mlflow@{self.address('postgres')}/postgres",
+            *(sys.executable, "-m", "mlflow", "server", "--workers=1", "--app-name=basic-auth"),
+            *(f"--host={host}", f"--port={port}", "--backend-store-uri=postgresql+psycopg2:///"),
+            f"--allowed-hosts={host}:*,localhost:*,127.0.0.1:*",
             f"--artifacts-destination={(self.folder / 'artifacts').as_uri()}",
         ]
+
+    def _mlflow_environment(self) -> dict[str, str]:
+        return {
+            "PGHOST": HOST,
+            "PGPORT": str(self._state["ports"]["postgres"]),
+            "PGDATABASE": "postgres",
+            "PGUSER": postgres.USER,
+            "PGPASSWORD": self._secret("postgres-password"),
+            "MLFLOW_AUTH_CONFIG_PATH": str(Path(__file__).with_name("mlflow-login.ini").absolute()),
+            "MLFLOW_AUTH_ADMIN_PASSWORD": self._secret("mlflow-password"),
+            "MLFLOW_FLASK_SERVER_SECRET_KEY": self._secret("mlflow-key"),
+        }
 
     def _ray(self, name: str) -> list[str]:
         memory = min(psutil.virtual_memory().total // 16, 2**31)  # for each node's object store
@@ -211,8 +216,7 @@ class Cluster:
 
     def _ready(self, name: str) -> bool:
         if name == "postgres":
-            ask = [_postgres_programs() / "pg_isready", "-qd", f"postgres://{self.address(name)}"]
-            return subprocess.run(ask).returncode == 0
+            return postgres.answers(self.address(name))
         if name == "mlflow":
             # An open port is not enough: that of a server just killed stays open for a moment.
             probe = HTTPConnection(self.address(name), timeout=5)
@@ -237,27 +241,13 @@ def _free_ports(wanted: dict[str, int]) -> dict[str, int]:
     return ports
 
 
-def _postgres_programs() -> Path:
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))  # these are not on PATH
-    if not (initdb := shutil.which("initdb") or (debian and debian[-1])):
-        raise SpgrowError("PostgreSQL is missing: install Debian's or conda-forge's `postgresql`.")
-    return Path(initdb).resolve().parent
-
-
-def _postgres_account() -> dict[str, Any]:
-    if not AS_ROOT:
-        return {}
-    names = {account.pw_name for account in pwd.getpwall()}
-    account = pwd.getpwnam("postgres" if "postgres" in names else "nobody")
-    return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("action", choices=["up", "down", "status"])
     parser.add_argument("--only", choices=SERVICES, help="act on this service alone")
+    parser.add_argument("--mlflow-host", help=f"the address that MLflow listens on ({HOST})")
     parser.add_argument("--folder", type=Path, default=DEFAULT_FOLDER, help="default: %(default)s")
     half = max(1, (os.cpu_count() or 2) // 2)
     parser.add_argument("--cpus", type=int, default=half, help="per worker node (%(default)s)")
@@ -268,7 +258,7 @@ def main() -> None:
     try:
         arguments.folder.mkdir(mode=0o711, parents=True, exist_ok=True)
         with FileLock(arguments.folder / "cluster.lock"):
-            cluster = Cluster(arguments.folder, arguments.cpus)
+            cluster = Cluster(arguments.folder, arguments.cpus, arguments.mlflow_host)
             if arguments.action != "status":
                 getattr(cluster, arguments.action)([arguments.only] if arguments.only else SERVICES)
     except (SpgrowError, OSError) as error:
@@ -277,7 +267,11 @@ def main() -> None:
         print(f"{name:10}{'running' if cluster.running(name) else 'stopped'}")
     if cluster.running("head"):
         print(f"\nRay's dashboard  http://{cluster.address('jobs')}")
+    if cluster.running("mlflow"):
         print(f"MLflow           http://{cluster.address('mlflow')}")
+        password = cluster.folder / "secrets" / "mlflow-password"
+        print(f"Its login        {MLFLOW_USER}, with the password in {password}")
+    if cluster.running("head"):
         print(f"To use them      source {shlex.quote(str(cluster.folder / 'env.sh'))}")
 
 

@@ -16,6 +16,7 @@ x-ray: &ray
     RAY_AUTH_MODE: token
     RAY_AUTH_TOKEN_PATH: /secrets/ray-token
     MLFLOW_TRACKING_URI: http://mlflow:5000
+    MLFLOW_TRACKING_USERNAME: admin
 
 services:
   secrets:
@@ -29,8 +30,9 @@ services:
       - sh
       - -ec
       - |
+        cd /secrets
         umask 077
-        for file in /secrets/ray-token /secrets/postgres-password; do
+        for file in ray-token postgres-password mlflow-password mlflow-key; do
           test -s $$file || python -c 'import secrets; print(secrets.token_hex(32))' >$$file
         done
 
@@ -58,14 +60,20 @@ services:
     ports: ["127.0.0.1:5000:5000"]
     environment:
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000
+      MLFLOW_AUTH_CONFIG_PATH: /opt/spgrow/infra/mlflow-login.ini
+      PGHOST: postgres
+      PGUSER: mlflow
+      PGDATABASE: mlflow
     volumes: ["secrets:/secrets:ro", "artifacts:/data"]
     command:
       - sh
       - -c
       - >-
         PGPASSWORD=$$(cat /secrets/postgres-password)
-        exec mlflow server --host=0.0.0.0 --port=5000 --workers=2
-        --backend-store-uri=postgresql+psycopg2://mlflow@postgres/mlflow
+        MLFLOW_AUTH_ADMIN_PASSWORD=$$(cat /secrets/mlflow-password)
+        MLFLOW_FLASK_SERVER_SECRET_KEY=$$(cat /secrets/mlflow-key)
+        exec mlflow server --host=0.0.0.0 --port=5000 --workers=2 --app-name=basic-auth
+        --backend-store-uri=postgresql+psycopg2:///
         --artifacts-destination=/data/artifacts
     healthcheck:
       test: [CMD, wget, -qO-, "http://127.0.0.1:5000/health"]
@@ -82,6 +90,7 @@ services:
       - sh
       - -c
       - >-
+        MLFLOW_TRACKING_PASSWORD=$$(cat /secrets/mlflow-password)
         exec ray start --block --head --num-cpus=0 --node-ip-address=$$(hostname -i)
         --port=6379 --dashboard-host=0.0.0.0
     healthcheck:

@@ -9,19 +9,54 @@
 #SBATCH --cpus-per-task=8
 #SBATCH --time=04:00:00
 #SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 : "${1:?name a study}"
 
+fail() {
+    echo "error: $1" >&2
+    exit 1
+}
+
+stop() {
+    trap '' TERM
+    scancel --quiet --signal=TERM "$SLURM_JOB_ID" || true # the other nodes; srun would kill them
+    kill "${head:-}" 2>/dev/null || true
+    wait
+    rm -rf "$scratch"
+}
+
+# What each of the other nodes runs: `join ray start ...`.
+join() {
+    scratch=$(mktemp -d /tmp/spgrow-XXXXXXXX) || exit
+    trap 'rm -rf "$scratch"' EXIT
+    trap 'kill $! 2>/dev/null; wait; exit 0' TERM
+    RAY_TMPDIR=$scratch "$@" --temp-dir="$scratch" >"$scratch/node.log" 2>&1 &
+    wait
+    echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$scratch/node.log")" >&2
+}
+
+command -v spgrow >/dev/null || fail "spgrow is not on PATH. Activate its environment before sbatch."
 scratch=$(mktemp -d /tmp/spgrow-XXXXXXXX) # short, for the paths of Ray's sockets
-steps=()
-trap 'kill "${steps[@]}" 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
+trap stop EXIT
+trap 'exit 130' TERM # bash runs this once the study, which gets the signal too, has stopped
 
 # The token reaches the nodes in the environment, and so is on no disk and in no command.
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # or Slurm loses patience before Ray has ended
 
-host=$(getent ahostsv4 "$SLURMD_NODENAME" | awk 'NR == 1 { print $1 }')
+others=$((SLURM_JOB_NUM_NODES - 1))
+on_others=(srun --exclude="$SLURMD_NODENAME" --cpus-per-task="$SLURM_CPUS_PER_TASK")
+if ((others > 0)); then
+    # A node's name may not resolve, or may lead to loopback. So ask another node where it sees us.
+    host=$("${on_others[@]}" --nodes=1 --ntasks=1 printenv SLURM_LAUNCH_NODE_IPADDR) ||
+        fail "No other node of the job could be asked for this one's address."
+else
+    host=127.0.0.1
+    export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 # Ray then keeps to that address
+fi
 port=$((20000 + SLURM_JOB_ID % 5000 * 2)) # jobs may share a node
 node=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK"
     --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0)
@@ -29,25 +64,20 @@ node=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK"
 # Without this file in its home, Ray's head asks cloud metadata addresses where it runs.
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 user_base=$(python -c 'import site; print(site.getuserbase())')
-HOME=$scratch PYTHONUSERBASE=$user_base "${node[@]}" --head --node-ip-address="$host" \
-    --port="$port" --temp-dir="$scratch" --include-dashboard=false \
+HOME=$scratch PYTHONUSERBASE=$user_base RAY_TMPDIR=$scratch "${node[@]}" --head \
+    --node-ip-address="$host" --port="$port" --temp-dir="$scratch" --include-dashboard=false \
     --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
-steps+=($!)
+head=$!
 until grep -qs 'Ray runtime started' "$scratch/head.log"; do
-    kill -0 "${steps[0]}" 2>/dev/null || { cat "$scratch/head.log" >&2; exit 1; }
+    kill -0 "$head" 2>/dev/null || fail "Ray's head did not start: $(tail -n 20 "$scratch/head.log")"
     sleep 1
 done
+echo "Ray's head is at $host:$port."
 
 # The study starts at once, and each of the other nodes gets work when it has joined.
-if ((SLURM_JOB_NUM_NODES > 1)); then
-    others=$((SLURM_JOB_NUM_NODES - 1))
-    # shellcheck disable=SC2016  # each node expands the quoted script itself
-    srun --nodes="$others" --ntasks="$others" --cpus-per-task="$SLURM_CPUS_PER_TASK" \
-        --exclude="$SLURMD_NODENAME" --no-kill --kill-on-bad-exit=0 --wait=0 bash -c '
-        mkdir -p -m 700 "$0"
-        own=$(getent ahostsv4 "$SLURMD_NODENAME" | awk "NR == 1 { print \$1 }")
-        exec "$@" --node-ip-address="$own"' "$scratch" "${node[@]}" --address="$host:$port" &
-    steps+=($!)
+if ((others > 0)); then
+    "${on_others[@]}" --nodes="$others" --ntasks="$others" --no-kill --kill-on-bad-exit=0 --wait=0 \
+        bash -c "$(declare -f join); join \"\$@\"" join "${node[@]}" --address="$host:$port" &
 fi
 
 spgrow run "$@" --ray "$host:$port"

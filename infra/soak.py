@@ -1,154 +1,150 @@
-"""Kills a study's driver, its workers and its MLflow server at random, and audits what is left.
+"""Kills parts of a cluster of test hosts at random while studies run, and audits what is left.
 
-Each time that the study finishes it is audited, and begun again under another name.
+Grown, deep and classification studies take turns, and so do MLflow's server and a local mlflow.db.
+Needs root and PostgreSQL.
 """
 
 import argparse
 import itertools
-import os
 import random
-import shutil
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
-from audit import faults
-from cluster import Cluster
-from processes import wait_until_gone
+from hosts import network
+from testbed import KINDS, Testbed, script, write_study
 
-from spgrow.results.store import STORE, reading
+from spgrow.results.store import STORE
+from spgrow.results.tables import Results
 
-TRIALS = 160  # in all of STUDY
-VICTIMS = ("driver", "worker", "mlflow")
-STUDY = """
-trials = 20
-splits = 2
-seeds = 2
-max_neurons = 16
-
-[[data]]
-suite = "starter"
-names = ["diabetes", "friedman"]
-
-[search]
-steps = 800
-refit = ["none", "output"]
-"""
+VICTIMS = ("driver", "worker", "node", "feeder", "server")
+KEYS = "trials = 16\nsplits = 2"
+TRIALS = 64  # in a study of KEYS
+KILLS_A_STUDY = 5
 
 
 class Driver:
-    """One `spgrow run`, started again whenever it is killed."""
+    """One `spgrow run` on the head, started again whenever it is killed."""
 
-    def __init__(self, folder: Path, name: str, *options: str) -> None:
-        self.folder, self._log = folder / "runs" / name, folder / f"{name}.log"
-        self._command = [sys.executable, "-m", "spgrow", "run", str(folder / "study.toml")]
-        self._command += ["--out", str(folder / "runs"), "--name", name, "--workers", "2", *options]
+    def __init__(self, bed: Testbed, kind: str, name: str, uri: str) -> None:
+        self._head, self._name = bed.head, name
+        self._command = (
+            f"spgrow run {kind}.toml --name {name} --tracking-uri {uri} "
+            f"--ray {bed.head.address}:6379"
+        )
         self._seen: set[tuple[object, ...]] = set()
         self.start()
 
     def start(self) -> None:
-        environment = os.environ | {"RAY_ADDRESS": "local"}
-        with self._log.open("a") as log:
-            self.process = psutil.Popen(self._command, env=environment, stdout=log, stderr=log)
+        self._process = self._head.serve(self._name, f"exec {self._command}")
 
     def has_ended(self, seconds: float) -> bool:
-        with suppress(psutil.TimeoutExpired):
-            if self.process.wait(seconds):
-                sys.exit(f"The driver failed. See {self._log}.")
-            return True
-        return False
+        deadline = time.monotonic() + seconds
+        while self._process.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if self._process.returncode:
+            sys.exit(f"The driver failed. See {self._head.disk / self._name}.log.")
+        return self._process.returncode == 0
 
-    def busy_workers(self) -> list[psutil.Process]:
-        found = []
-        with suppress(psutil.Error):
-            for child in self.process.children(recursive=True):
-                if "".join(child.cmdline()).startswith("ray::_job"):
-                    found.append(child)
-        return found
-
-    def kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            children = self.process.children(recursive=True)
-            self.process.kill()
-            self.process.wait()
-            if not wait_until_gone(children, 30):
-                sys.exit(
-                    f"Processes outlived their driver: {[c for c in children if c.is_running()]}"
-                )
+    def kill(self) -> bool:
+        """Whether it was still running."""
+        if self.has_ended(0) or not _kill_one(psutil.Process(self._process.pid).children()):
+            return False
+        self._process.wait()
+        self.start()
+        return True
 
     def stored(self) -> int:
-        """How many trials are stored. Each holds its start time, so one done again would differ."""
-        if not (self.folder / STORE).exists():
+        """How many trials are stored. Each holds its seconds, so one done again would differ."""
+        folder = self._head.disk / "runs" / self._name
+        if not (folder / STORE).exists():
             return 0
-        with reading(self.folder) as db:
-            now = set(db.execute("SELECT * FROM trials"))
+        trials = Results.read(folder).trials
+        now = set(trials.select("split", "model", "trial", "seconds").iter_rows())
         if self._seen - now:
             sys.exit(f"{len(self._seen - now)} stored trials were lost or done again.")
         self._seen = now
         return len(now)
 
 
+def strike(victim: str, driver: Driver, bed: Testbed, dice: random.Random) -> bool:
+    """Whether there was such a victim."""
+    node = dice.choice(bed.nodes)
+    if victim == "driver":
+        return driver.kill()
+    if victim == "worker":
+        processes = [each for node in bed.nodes for each in node.processes("ray::")]
+        return _kill_one(list(filter(_works, processes)))
+    if victim == "feeder":
+        return _kill_one(bed.head.processes("spgrow.tracking.feeder"))
+    if victim == "node":
+        node.power_off()
+        node.power_on()
+        bed.join(node)
+    else:
+        bed.tracker.run(bed.manage("down --only mlflow"))
+        bed.tracker.run(bed.manage("up --only mlflow"))
+    return True
+
+
+def _works(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return not any(word in process.cmdline()[0] for word in ("Agent", "IDLE"))
+    return False
+
+
+def _kill_one(processes: list[psutil.Process]) -> bool:
+    with suppress(IndexError, psutil.NoSuchProcess):
+        processes[0].kill()
+        return True
+    return False
+
+
 def disturb(
-    driver: Driver, cluster: Cluster, plan: list[str], dice: random.Random
+    driver: Driver, bed: Testbed, plan: list[str], victims: set[str], dice: random.Random
 ) -> Iterator[str]:
-    """Kill the victims in `plan`, taking them off it, until the study ends."""
-    while plan and not driver.has_ended(_pause(driver, dice)):
-        # A worker can only be killed while one is at work.
-        workers = driver.busy_workers()
-        if not (victim := next((v for v in plan if workers or v != "worker"), None)):
-            continue
-        if victim == "driver":
-            driver.kill()
-            driver.start()
-        elif victim == "mlflow":
-            cluster.down(["mlflow"])
-            cluster.up(["mlflow"])
-        else:
-            try:
-                dice.choice(workers).kill()
-            except psutil.NoSuchProcess:
-                continue
-        plan.remove(victim)
-        yield victim
+    """Kill those of `victims` that are in `plan`, taking them off it, until the study ends."""
+    while victims & set(plan) and not driver.has_ended(_pause(driver, dice)):
+        for victim in dict.fromkeys(victim for victim in plan if victim in victims):
+            if strike(victim, driver, bed, dice):
+                plan.remove(victim)
+                yield victim
+                break
 
 
 def _pause(driver: Driver, dice: random.Random) -> float:
     """Pauses of a set length alone would, on a slow machine, only ever hit a starting driver."""
     before = driver.stored()
-    if before == TRIALS or dice.random() < 0.3:
-        return dice.uniform(0, 10)
+    if before == TRIALS or dice.random() < 0.2:
+        return dice.uniform(0, 4)
     while driver.stored() == before and not driver.has_ended(0.2):
         pass
-    return dice.uniform(0, 1.5)
+    return dice.uniform(0, 0.3)
 
 
-def soak(folder: Path, cluster: Cluster, kills: int, dice: random.Random) -> None:
-    (folder / "study.toml").write_text(STUDY)
-    uri = cluster.environment["MLFLOW_TRACKING_URI"]
+def soak(bed: Testbed, kills: int, dice: random.Random) -> None:
     plan = dice.sample(list(itertools.islice(itertools.cycle(VICTIMS), kills)), kills)
-    driver = undisturbed = Driver(folder, "undisturbed", "--track", "none")
-    try:
-        undisturbed.has_ended(3600)
-        for number in itertools.count(1):
-            driver = Driver(folder, f"soak-{number}", "--tracking-uri", uri)
-            for victim in disturb(driver, cluster, plan, dice):
-                print(f"kill {kills - len(plan):3}: {victim:7} {driver.stored()} trials stored")
-            driver.has_ended(3600)
-            # A study that ends while MLflow is down leaves its runs waiting.
-            sync = [sys.executable, "-m", "spgrow", "sync", driver.folder, "--tracking-uri", uri]
-            subprocess.run(sync, check=True, stdout=subprocess.DEVNULL)
-            if found := list(faults(driver.folder, undisturbed.folder, uri)):
-                sys.exit("\n".join(found))
-            print(f"{driver.folder.name}: {driver.stored()} trials, none lost or doubled")
-            if not plan:
-                return
-    finally:
-        driver.kill()
+    turns = zip(itertools.cycle(KINDS), itertools.cycle(["local", "server"]), strict=False)
+    for number, (kind, where) in enumerate(turns, 1):
+        name, undisturbed = f"{kind}-{where}-{number}", f"undisturbed/{kind}"
+        if not (bed.head.disk / undisturbed).exists():
+            write_study(bed.head.disk, kind, KEYS)
+            bed.head.run(f"spgrow run {kind}.toml --out undisturbed --workers 1 --track none")
+        uri = bed.tracking_uri if where == "server" else "sqlite:///runs/mlflow.db"
+        victims = set(VICTIMS) if where == "server" else set(VICTIMS) - {"server"}
+        driver = Driver(bed, kind, name, uri)
+        for victim in itertools.islice(disturb(driver, bed, plan, victims, dice), KILLS_A_STUDY):
+            print(f"kill {kills - len(plan):3}: {victim:7} {driver.stored()} trials stored")
+        if not driver.has_ended(1800):
+            sys.exit(f"{name} did not end.")
+        # A study that lost its feeder, or ended while MLflow was down, has runs waiting.
+        bed.head.run(f"spgrow sync runs/{name} --tracking-uri {uri}")
+        bed.head.run(f"python {script('audit.py')} runs/{name} {undisturbed} {uri}")
+        print(f"{name}: {driver.stored()} trials, none lost or doubled")
+        if not plan:
+            return
 
 
 def main() -> None:
@@ -156,16 +152,13 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=30, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the victims' order and the pauses")
     arguments = parser.parse_args()
-    folder, started = Path(tempfile.mkdtemp(prefix="spgrow-soak-")), time.monotonic()
-    folder.chmod(0o711)  # under root, PostgreSQL runs as another account
-    print(f"Working in {folder}, which is kept if anything fails.")
-    cluster = Cluster(folder / "cluster")
-    cluster.up(["postgres", "mlflow"])
-    try:
-        soak(folder, cluster, arguments.kills, random.Random(arguments.seed))
-    finally:
-        cluster.down()
-    shutil.rmtree(folder)
+    started = time.monotonic()
+    with network() as made:
+        print(f"Working in {made.folder}, which is kept if anything fails.")
+        bed = Testbed(made)
+        bed.start()
+        bed.join(*bed.nodes)
+        soak(bed, arguments.kills, random.Random(arguments.seed))
     print(f"Survived {arguments.kills} kills in {time.monotonic() - started:.0f} s.")
 
 

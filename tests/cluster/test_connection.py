@@ -153,6 +153,8 @@ class TestPrivateRay:
             (installed := tmp_path / "numba-0.1.dist-info").mkdir()
             (installed / "METADATA").write_text("Name: numba\nVersion: 0.1\n")
             monkeypatch.syspath_prepend(tmp_path)
+            check_cluster(1, 0)  # a node is asked once
+            monkeypatch.setattr(nodes, "_agreeing", set())
             with pytest.raises(SpgrowError, match=r"has numba [\d.]+ \(here: 0\.1\)"):
                 check_cluster(1, 0)
 

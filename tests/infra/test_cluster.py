@@ -23,7 +23,6 @@ import requests
 pytestmark = pytest.mark.cluster
 
 INFRA = Path(__file__).parents[2] / "infra"
-PASSWORD = "a-password-for-mlflow"
 
 STUDY = """
 models = ["relu", "held"]
@@ -150,7 +149,8 @@ def site():
 def story(site):
     """Submits, leaves, returns, stops, resumes, loses a node and gains one."""
     (hold := site.root / "hold").mkdir()
-    uri = site.environment["MLFLOW_TRACKING_URI"].replace("//", f"//me:{PASSWORD}@")
+    password = site.environment["MLFLOW_TRACKING_PASSWORD"]
+    uri = site.environment["MLFLOW_TRACKING_URI"].replace("//", f"//admin:{password}@")
     submit = ("submit", "sales.toml", "--tracking-uri", uri)
     seen = SimpleNamespace()
 
@@ -200,7 +200,7 @@ def test_results_equal_a_local_runs_and_every_run_is_on_the_server(site, story):
     trials = pl.read_parquet(here / "runs/sales/trials.parquet")
     assert trials["state"].to_list() == ["complete"] * 48
     audit = [sys.executable, INFRA / "audit.py", here / "runs/sales", here / "local/sales", uri]
-    subprocess.run(audit, check=True)
+    subprocess.run(audit, check=True, env=site.environment)
     [served] = (site.folder / "artifacts").rglob("report.html")
     assert served.read_bytes() == (here / "runs/sales/report.html").read_bytes()
 
@@ -214,6 +214,14 @@ def test_other_local_results_are_not_overwritten(site, story):
 
 def test_a_wrong_token_is_refused(site):
     assert "token" in site.command("submit", "sales.toml", status=1, RAY_AUTH_TOKEN="wrong")
+
+
+def test_mlflow_needs_its_password(site):
+    url = (
+        f"{site.environment['MLFLOW_TRACKING_URI']}/api/2.0/mlflow/experiments/get?experiment_id=0"
+    )
+    logins = [None, ("admin", "wrong"), ("admin", site.environment["MLFLOW_TRACKING_PASSWORD"])]
+    assert [requests.get(url, auth=login).status_code for login in logins] == [401, 401, 200]
 
 
 def test_every_socket_is_on_loopback(site):
@@ -246,7 +254,7 @@ def test_no_secret_reaches_a_log_a_command_a_job_or_the_results(site, story):
             with suppress(FileNotFoundError):
                 texts[path] = path.read_bytes()
     assert any("job-driver" in str(place) for place in texts)
-    for secret in [PASSWORD, *secrets.values()]:
+    for secret in secrets.values():
         assert [place for place, text in texts.items() if secret.encode() in text] == []
 
 

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import ray
@@ -17,6 +18,12 @@ from spgrow.execution.nodes import check_alive
 
 TOKEN_HELP = "Set RAY_AUTH_TOKEN_PATH to a file that holds the cluster's token."
 _PATIENCE_SECONDS = 4
+# Ray fails a task on a node that has vanished only when the connection to it times out, by default
+# after 7 minutes. To ping more than once a minute would make its servers drop the connection.
+_KEEPALIVE = {
+    "RAY_grpc_client_keepalive_time_ms": "62000",
+    "RAY_grpc_client_keepalive_timeout_ms": "20000",
+}
 
 
 @contextmanager
@@ -33,7 +40,8 @@ def connect(address: str | None, workers: int | None) -> Iterator[None]:
                 stack.enter_context(private_ray(workers))
             else:
                 stack.callback(ray.shutdown)
-                _join(address)
+                with patch.dict(os.environ, _KEEPALIVE | os.environ):
+                    _join(address)
         try:
             yield
         except (ObjectStoreFullError, OutOfDiskError):

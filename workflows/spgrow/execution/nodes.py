@@ -17,6 +17,10 @@ _AUTOSCALER_SECONDS = 15  # it takes stock every 5
 _ANSWER_SECONDS = 30
 _HEAD_SECONDS = 45  # after 60 without a head, Ray ends the driver's process without a word to us
 
+# Nodes that were found to have our versions. To ask again would be to wait for any that has just
+# vanished, since Ray takes most of a minute to notice.
+_agreeing: set[str] = set()
+
 
 def check_alive() -> None:
     """Raise SpgrowError if the driver has lost its node or the head: it cannot outlive either."""
@@ -61,7 +65,8 @@ def check_cluster(cpus: float, gpus: float) -> None:
             f"A trial needs {_size({'CPU': cpus, 'GPU': gpus})}, and no node has that much. "
             f"The nodes have {'; '.join(sizes)}."
         )
-    _check_versions([node for node in able if PRIVATE not in node["Labels"]])
+    foreign = [node for node in able if PRIVATE not in node["Labels"]]
+    _check_versions([node for node in foreign if node["NodeID"] not in _agreeing])
 
 
 def _size(resources: Mapping[str, float]) -> str:
@@ -91,7 +96,7 @@ def _check_versions(nodes: list[dict[str, Any]]) -> None:
     asked = {
         task.options(
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote(): node["NodeManagerAddress"]
+        ).remote(): node
         for node in nodes
     }
     ours = read()
@@ -108,9 +113,10 @@ def _check_versions(nodes: list[dict[str, Any]]) -> None:
         ]
         if differences:
             raise SpgrowError(
-                f"The node at {asked[answer]} has {', '.join(differences)}. Results depend on "
-                "these, so install the same versions on every node."
+                f"The node at {asked[answer]['NodeManagerAddress']} has {', '.join(differences)}. "
+                "Results depend on these, so install the same versions on every node."
             )
+        _agreeing.add(asked[answer]["NodeID"])
 
 
 def _version_reader() -> Callable[[], dict[str, str]]:
