@@ -97,5 +97,6 @@ def write_study(folder: Path, kind: str, keys: str) -> None:
     pl.DataFrame({"a": a, "b": b, "y": target}).write_csv(folder / f"{kind}.csv")
     (folder / f"{kind}.toml").write_text(
         f"{keys}\n{_KINDS[kind]}\nfolds = 2\nseeds = 2\nmax_neurons = 4\n"
+        'baselines = ["naive", "linear"]\n'
         f'[[data]]\nfile = "{kind}.csv"\ntarget = "y"\n'
     )

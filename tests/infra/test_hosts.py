@@ -11,7 +11,6 @@ from spgrow.results.store import STORE
 from spgrow.tracking.receipt import Receipt
 
 pytestmark = pytest.mark.cluster
-KINDS = KINDS[:1]
 
 # Taken in this order, each leaves room on a node of one CPU for one trial of every later study.
 CPUS = {"grown": 0.55, "deep": 0.3, "classes": 0.15}

@@ -60,11 +60,8 @@ def _continues(new: Path, old: Path) -> bool:
 
 
 def _move(new: Path, old: Path) -> None:
-    for journal in (
-        "-journal",
-        "-wal",
-        "-shm",
-    ):  # SQLite would replay the old store's into the new one
+    # SQLite would replay the old store's journals into the new one.
+    for journal in ("-journal", "-wal", "-shm"):
         (old / f"{STORE}{journal}").unlink(missing_ok=True)
     # The store goes first, so that an interrupted move leaves a folder that the next one accepts.
     (new / STORE).replace(old / STORE)
