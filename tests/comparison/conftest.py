@@ -4,20 +4,31 @@ from itertools import count, product
 
 import numpy as np
 import pytest
-from spgrow.data.baselines import Baseline
 
-import spgrow.results
+import spgrow
 from spgrow.names import seed_for
-from spgrow.results.writer import DatasetRow, writing
+from spgrow.results.reader import DatasetRow
+from spgrow.results.writer import writing
+from spgrow.search.budgets import SHORTEST_SECONDS
 from spgrow.spec.reading import from_keys
-from spgrow.trial.records import SearchKey, Trial, Winner
+from spgrow.trial.records import (
+    CURVE_COLUMNS,
+    PREDICTION_COLUMNS,
+    SCORE_COLUMNS,
+    Baseline,
+    Rescore,
+    SearchKey,
+    Trial,
+    Winner,
+    at_size,
+    points,
+)
 
 CAP = 8
+HEAVIEST = 3  # SP's weights per neuron, over those of any other model
 SEARCH = {
     "k": {"low": 1.0, "high": 50.0, "log": True},
     "learning_rate": {"low": 1e-3, "high": 0.3, "log": True},
-    "schedule": ["one", "block", "double"],
-    "refit": "none",
 }
 
 
@@ -53,42 +64,90 @@ def write_study(
     splits = 1 if fit else study.splits
     rows = [
         DatasetRow(
-            name, suite, 100, 3, False, splits, 0.25, target_ratio, f"{seed_for(name):x}", "", ""
+            *(
+                name,
+                suite,
+                100,
+                3,
+                False,
+                splits,
+                0.25,
+                target_ratio,
+                f"{seed_for(name):x}",
+                "",
+                "",
+            ),
+            copied_share=None,
         )
         for name in datasets
     ]
     rng = np.random.default_rng(0)
+    metrics = [f"test_{metric}" for metric in study.scoring.metrics]
+    columns = (*SCORE_COLUMNS, *metrics)
+
+    def score(train, test, **more):
+        held_out = {} if fit else {"test_loss": test} | dict.fromkeys(metrics, 1 / (1 + test))
+        return {"train_loss": train, **held_out, **more}
+
     baselines = [
-        Baseline(name, size, naive * share, None if fit else naive * share)
-        for name, size, share in [("naive", 1, 1.0), ("linear", 4, linear)]
+        Baseline(name, points([score(loss, loss, seed=0, parameters=size)], columns))
+        for name, size, loss in [("naive", 1, naive), ("linear", 4, naive * linear)]
     ]
 
+    def weight(model):
+        return HEAVIEST if study.neuron(model) == "sp" else 1
+
+    def widest(model):
+        """At equal parameters."""
+        return study.max_neurons * HEAVIEST // weight(model)
+
     def winner(key):
-        weight = 3 if study.neuron(key.model) == "sp" else 1
-        neurons = np.arange(1, study.max_neurons * 3 // weight + 1)
-        train, test, *val = np.broadcast_arrays(*truth(key.dataset, key.model, neurons), neurons)
+        model, sized = key.model, "neurons" in study.learner(key.model).costs
+        neurons = np.arange(1, widest(model) + 1 if sized else 2)
+        train, test, *val = np.broadcast_arrays(*truth(key.dataset, model, neurons), neurons)
         val = val[0] if len(val) > 1 else test
         runs = []
         for seed in range(study.seeds):
             luck = naive * np.exp(rng.normal(0, noise))
-            held_out = np.full((2, len(neurons)), np.nan) if fit else [naive * val, luck * test]
-            sizes = neurons, 4 * weight * neurons + 1, seconds(key.model) * weight * neurons
-            runs.append(np.column_stack([0 * neurons + seed, *sizes, luck * train, *held_out]))
-        cap = study.spaces[key.model]["max_neurons"]
-        width = cap if fit else int(val[:cap].argmin()) + 1
-        y = rng.normal(size=30)
-        points = np.column_stack([np.arange(30), y, y + rng.normal(0, 0.3, 30)])
-        return Winner(0, width, np.vstack(runs), points[: 30 * (key.split == splits - 1)])
+            for at, size in enumerate(neurons):
+                more = (
+                    {"neurons": size, "parameters": 4 * weight(model) * size + 1} if sized else {}
+                )
+                more["seconds"] = seconds(model) * weight(model) * size
+                more["val_loss"] = None if fit else naive * val[at]
+                runs.append(score(luck * train[at], luck * test[at], seed=seed, **more))
+        curves = points(runs, columns)
+        y = rng.normal(size=30 * (key.split == splits - 1))
+        shown = [
+            {"row": row, "truth": value, "prediction": value + rng.normal(0, 0.3)}
+            for row, value in enumerate(y)
+        ]
+        predictions = points(shown, PREDICTION_COLUMNS)
+        if not sized:
+            return Winner(0, None, curves, predictions)
+
+        def chosen(cap):
+            return cap if fit else int(val[:cap].argmin()) + 1
+
+        cap = widest(model) if study.budget == "parameters" else study.spaces[model]["max_neurons"]
+        quickest = min(seconds(each) * weight(each) * widest(each) for each in models)
+        affordable = max(1, round(quickest / (seconds(model) * weight(model))))
+        timed = {"seconds": Rescore(0, at_size(curves, chosen(affordable)))}
+        rescores = timed if quickest >= SHORTEST_SECONDS else {}
+        return Winner(0, chosen(cap), curves, predictions, chosen(cap) == cap, rescores)
 
     def trial(key, number):
         rate = float(np.exp(rng.uniform(np.log(1e-3), np.log(0.3))))
-        proposal = {"learning_rate": rate, "schedule": str(rng.choice(SEARCH["schedule"]))}
-        if "k" in study.spaces[key.model]:
-            proposal["k"] = rng.uniform(1, 50)
+        drawn = {"learning_rate": rate, "k": rng.uniform(1, 50)}
+        proposal = {name: drawn[name] for name in drawn if name in study.spaces[key.model]}
         if failed(key):
-            return Trial(number, "failed", proposal, np.empty((0, 4)), None, None, 0, 1, "diverged")
+            curve = points([], CURVE_COLUMNS)
+            return Trial(
+                number, "failed", proposal, curve, None, None, 0, 1, "diverged", "diverged"
+            )
         value = 1 + 0.01 * np.log(rate / 0.03) ** 2  # only the learning rate matters
-        return Trial(number, "complete", proposal, np.array([[1, 5, value, value]]), value, 1, 0, 1)
+        point = {"step": 1, "neurons": 1, "parameters": 5, "train_loss": value, "val_loss": value}
+        return Trial(number, "complete", proposal, points([point], CURVE_COLUMNS), value, 1, 0, 1)
 
     with writing(folder, study, rows, skipped or {}) as writer:
         for key in map(SearchKey._make, product(datasets, range(splits), models)):
@@ -97,7 +156,7 @@ def write_study(
                 outcome = Winner.missing("every trial failed") if failed(key) else winner(key)
                 writer.add_winner(key, outcome, baselines)
         writer.commit()
-    return spgrow.results.load(folder)
+    return spgrow.load(folder)
 
 
 @pytest.fixture(scope="session")

@@ -72,6 +72,17 @@ def test_without_a_target_the_level_is_what_the_worse_model_reaches(fitted):
     assert neurons.ratio == exactly(4)
 
 
+def test_over_a_suite_the_needs_that_are_shown_have_the_ratio_as_their_quotient(fitted):
+    relu, sp = [2, 2, 3, 6, 20, 24, 24], [1, 2, 6, 5, 2, 3, 8]
+
+    def truth(dataset, model, neurons):
+        return inverse(relu[int(dataset)], sp[int(dataset)])(dataset, model, neurons)
+
+    neurons = judge([fitted(truth, list("0123456"))]).overall.reach[0]
+    assert (neurons.against_needs, neurons.needs) == (exactly(6), exactly(3))
+    assert neurons.ratio == exactly(2)
+
+
 @pytest.mark.parametrize(
     ("relu", "sp", "exchange_rate", "bonds"),
     [

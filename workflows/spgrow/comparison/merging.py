@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from spgrow.comparison.interim import Learner
+from spgrow.learners.learner import Learner
 from spgrow.results.tables import Results
 
 FRAMES = ("trials", "scores", "budget_scores", "winner_curves", "predictions")

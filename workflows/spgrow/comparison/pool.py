@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from spgrow.comparison.inference import Floats
-from spgrow.comparison.interim import Task, adapted
 from spgrow.comparison.merging import FRAMES, Merged, merge
 from spgrow.comparison.scaling import over_naive
 from spgrow.results.tables import Results
+from spgrow.tasks.task import Task
 
 Error = Literal["train", "test"]
 ERROR_WORDS: dict[Error, str] = {"train": "training", "test": "held-out"}
@@ -51,7 +51,7 @@ class Pool(Merged):
 
     def column(self, rows: str) -> str:
         """The column of the loss on the "train", "val" or "test" rows, in its own units."""
-        return f"{rows}_{self.task.loss}"
+        return self.task.column(rows)
 
     @property
     def guide(self) -> pl.Expr:
@@ -99,20 +99,33 @@ class Pool(Merged):
         shared = self.shared_costs(model, against)
         if self.budget not in shared:
             return [TUNED]
-        both = self.sources.filter(model=model).join(self.sources.filter(model=against), "dataset")
-        equal = []
-        for cost in shared:
-            # A study states its neurons. Its other budgets follow from the models that it has.
-            term = "max_neurons" if cost == "neurons" else "study"
-            if both[term].equals(both[f"{term}_right"]) and cost in self._losses:
-                equal.append(cost)
-        further = [cost for cost in equal if cost != self.budget]
-        return [self.budget if self.budget in equal else TUNED, *further]
+        first, second = (self.sources.filter(model=each) for each in (model, against))
+        both = first.join(second, on="dataset", suffix="_2")
+        if not both["study"].equals(both["study_2"]):
+            # A study states its neurons, but its other budgets follow from the models that it has.
+            one_cap = both["max_neurons"].equals(both["max_neurons_2"])
+            return [self.budget if self.budget == "neurons" and one_cap else TUNED]
+        pairs = both.select("study", "own_model", "own_model_2").unique().rows()
+        if not all(self.studies[study].study.equal_sizes(*pair) for study, *pair in pairs):
+            return [TUNED]
+        further = [cost for cost in shared if cost != self.budget and cost in self._losses]
+        return [self.budget, *further]
 
     def losses(self, model: str, cost: str) -> Floats:
         """(datasets, replicates): a model's deciding error at a cost, NaN where it has none."""
         by_model = self._losses[cost]
         return by_model.get(model, np.full((self.datasets.height, 1), np.nan))
+
+    @cached_property
+    def stages(self) -> pl.DataFrame:
+        """`winner_curves` with each row's `run`, and whether it is that run's `last`.
+
+        A size is `favoured` if it would have been chosen among those up to it.
+        """
+        guide = self.guide
+        return self.winner_curves.with_columns(run=pl.struct(RUN).rle_id()).with_columns(
+            last=pl.col("run").is_last_distinct(), favoured=guide == guide.cum_min().over("run")
+        )
 
     def only(self, datasets: Collection[str]) -> "Pool":
         kept = pl.col("dataset").is_in(list(datasets))
@@ -168,14 +181,14 @@ def pools(results: Sequence[Results]) -> list[Pool]:
     Held-out error comes first, and then the order is that of `results`.
     """
     alike: dict[tuple[str, str, str], list[Results]] = {}
-    for each in sorted(map(adapted, results), key=lambda each: each.study.goal == "fit"):
+    for each in sorted(results, key=lambda each: each.study.goal == "fit"):
         alike.setdefault((each.task.name, each.study.goal, each.study.budget), []).append(each)
     return [_pool(studies) for studies in alike.values()]
 
 
 def _pool(studies: Sequence[Results]) -> Pool:
     task, study, merged = studies[0].task, studies[0].study, merge(studies)
-    columns = {str(error): f"{error}_{task.loss}" for error in _ERRORS[study.goal]}
+    columns = {str(error): task.column(error) for error in _ERRORS[study.goal]}
     scaled = {
         name: over_naive(getattr(merged, name), merged.scores, columns)
         for name in ("scores", "budget_scores", "winner_curves")

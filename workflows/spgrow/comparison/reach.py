@@ -58,18 +58,17 @@ def needs(pool: Pool, pair: Pair, error: Error, level: float | None = None) -> p
         .join(pool.datasets.lazy().select("dataset", "target_ratio"), on="dataset")
         .select("dataset", "split", level=pl.coalesce(given, "common"), target=given.is_not_null())
     )
-    passed = pl.col(error) / pl.col(f"naive_{error}") <= pl.col("level")
-    if error == "test":  # only a width that validation would have picked by then counts
-        passed &= pool.guide == pool.guide.cum_min()
-    stage = pl.when(passed.any()).then(passed.arg_max()).otherwise(pl.len() - 1)
+    reached = pl.col(error) / pl.col(f"naive_{error}") <= pl.col("level")
+    if error == "test":
+        reached &= pl.col("favoured")
     return (
-        pool.winner_curves.lazy()
+        pool.stages.lazy()
         .filter(paired)
         .join(levels, on=["dataset", "split"], maintain_order="left")
-        .group_by(RUN)
-        .agg(
-            pl.col(_sizes(pool, pair)).get(stage), pl.first("level", "target"), reached=passed.any()
-        )
+        .with_columns(reached=reached)
+        .filter(pl.col("reached") | pl.col("last"))
+        .filter(pl.col("run").is_first_distinct())
+        .select(*RUN, *_sizes(pool, pair), "level", "target", "reached")
         .sort(RUN)
         .collect()
     )

@@ -4,7 +4,7 @@ from spgrow.comparison.evidence import Comparison, Finding
 from spgrow.comparison.inference import SUITE
 from spgrow.comparison.pool import Pool
 from spgrow.comparison.scaling import NAIVE
-from spgrow.comparison.wording import at, count, interval, ratio
+from spgrow.comparison.wording import at, count, interval, ratio, says_nothing
 
 _NARROW = 2  # percent
 
@@ -103,4 +103,8 @@ def _multiple(each: Comparison) -> str:
 
 
 def _interval(each: Comparison) -> str:
-    return "" if each.low is None else f" (95% interval {interval(each.low, each.high)})"
+    if each.low is None or each.high is None:
+        return ""
+    if says_nothing(each.low, each.high) and each.datasets < SUITE:
+        return " (too few results to bound it)"
+    return f" (95% interval {interval(each.low, each.high)})"

@@ -54,7 +54,14 @@ def ratio(value: float) -> str:
 
 
 def interval(low: float | None, high: float | None) -> str:
-    return "-" if low is None or high is None else f"{ratio(low)} to {ratio(high)}"
+    if low is None or high is None:
+        return "-"
+    return "too wide to tell" if says_nothing(low, high) else f"{ratio(low)} to {ratio(high)}"
+
+
+def says_nothing(low: float, high: float) -> bool:
+    """Whether an interval holds 1 and spans more than a thousandfold, as two splits' may."""
+    return low <= 1 <= high and high > 1000 * low
 
 
 def at(cost: str) -> str:
