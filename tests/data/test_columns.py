@@ -86,3 +86,32 @@ def test_too_many_categories(from_frame):
     frame = {"shop": [f"s{i % 1001}" for i in range(4004)], "y": np.arange(4004.0)}
     with pytest.raises(InputError, match="'shop' has 1,001 categories, and the limit is 1,000"):
         from_frame(frame, target="y")
+
+
+@pytest.mark.parametrize(
+    ("cells", "categories", "missing"),
+    [
+        (["00417", "61200", "03950", ""], ("00417", "03950", "61200"), 10),
+        (["Graz", "CORK", "graz", "Cork", "Cork ", "Graz"], ("Cork", "Graz"), 0),
+        (["EU", "NA", "AS", ""], ("AS", "EU", "NA"), 10),
+        (["Europe", "NA", "Asia", ""], ("Asia", "Europe"), 20),
+        (["YES", "NA", "NO", "NO"], ("NO", "YES"), 10),
+        (["0.5", "07", "0", "12"], (), 0),
+    ],
+)
+def test_the_categories_of_a_column(cells, categories, missing, load_one):
+    content = "kind,y\n" + "".join(f"{cells[i % len(cells)]},{i}\n" for i in ROWS)
+    dataset = load_one(content, target="y")
+    assert dataset.schema.columns[0].categories == categories
+    assert np.count_nonzero(dataset.x == -1) == missing
+
+
+def test_letter_case_matters_in_a_column_listed_as_categorical(from_frame):
+    frame = {"gene": ["AA", "Aa", "aa", "AA"] * 10, "x": ROWS / 2, "y": ROWS}
+    assert from_frame(frame, target="y", categorical=["gene"]).schema.columns[0].categories == (
+        "AA",
+        "Aa",
+        "aa",
+    )
+    frame["gene"][0] = "b"
+    assert "letter case is ignored, as in 'Aa'" in from_frame(frame, target="y").notes[0]

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from sp_core.settings.grown import Settings
 from spgrow.data.encoding import Encoder
 from spgrow.data.rules import Rules
 from spgrow.data.splits import splits
+from spgrow.data.suites.entry import table
 
 
 def parts(dataset):
@@ -90,3 +92,19 @@ def test_large_offsets_and_tiny_scales_survive_training(offset, scale, load_one)
     rows = (f"{offset + scale * a},{offset + scale * abs(a)}" for a in x.tolist())
     dataset = load_one("\n".join(["x,y", *rows]), target="y")
     assert network_error(dataset) < dataset.y.var() / 20
+
+
+def test_a_large_table_is_split_and_encoded_without_a_copy():
+    x = np.random.default_rng(0).normal(size=(200_000, 20))
+    x[5, 0], x[:, 1] = np.nan, x[:, 1] > 0
+    dataset, rows = table(x, x[:, 2]), np.arange(160_000)[::-1]
+    tracemalloc.start()
+    fold = dataset.take(rows).take(np.arange(20_000, 160_000))
+    encoder = Encoder.fit(fold)
+    inputs, target = encoder.pair(fold)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
+    np.testing.assert_array_equal(inputs[:3], x[rows[20_000:20_003]])
+    np.testing.assert_array_equal(target, x[rows[20_000:], 2])
+    np.testing.assert_allclose(encoder.fill, np.nanmean(x[:140_000], axis=0))

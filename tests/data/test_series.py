@@ -1,3 +1,4 @@
+import tracemalloc
 from datetime import datetime
 
 import numpy as np
@@ -171,3 +172,39 @@ def test_seasonal_naive_looks_back_whole_seasons(horizon, error, from_frame):
     dataset = from_frame(frame, target="y", time="when", horizon=horizon)
     found = {b.name: b.test_mse for b in baselines(dataset, dataset.take(np.arange(-10, 0)))}
     assert found["seasonal-naive"] == error**2
+
+
+def test_holidays_marked_as_missing_are_like_absent_ones(load_one):
+    days, values = pd.bdate_range("2024-01-01", periods=120), np.arange(120)
+    is_open = values % 15 != 7
+    keys = KEYS | {"lags": 20}
+    marked = load_one(text(days, np.where(is_open, values.astype(str), ".")), **keys)
+    assert marked.hash == load_one(text(days[is_open], values[is_open]), **keys).hash
+    assert marked.rows == is_open.sum() - 21
+
+
+@pytest.mark.parametrize(
+    ("times", "keys", "lags"),
+    [
+        (MONTHS, {}, 13),
+        (pd.date_range("2001-01-01", periods=60, freq="BME"), {}, 13),
+        (HOURS, {}, 25),
+        (DAYS, {}, 8),
+        (DAYS, {"lags": 2}, 2),
+        (DAYS, {"season": 1}, 5),
+        (range(60), {"season": 10}, 11),
+        (pd.date_range("2001-01-01", periods=60, freq="QS"), {}, 5),
+        (MONTHS[:25], {"horizon": 3}, 5),
+    ],
+)
+def test_default_lags_cover_the_season_if_the_rows_allow(times, keys, lags, load_one):
+    assert load_one(text(times), target="y", time="when", **keys).schema.series.lags == lags
+
+
+def test_windows_take_little_memory_beyond_themselves(from_frame):
+    frame = {"y": np.random.default_rng(0).normal(size=100_000)}
+    tracemalloc.start()
+    dataset = from_frame(frame, target="y", lags=80)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.5 * dataset.x.nbytes

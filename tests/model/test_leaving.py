@@ -7,21 +7,15 @@ import onnx
 import onnxruntime
 import polars as pl
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from spgrow.cli.predict import export, predict
 from spgrow.errors import InputError
 from spgrow.tracking.environment import QUIET
 
-
-def run(command, *arguments):
-    app = typer.Typer()
-    app.command()(command)
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+pytestmark = pytest.mark.filterwarnings("ignore::spgrow.model.PredictionWarning")  # rows has blanks
 
 
-def test_predict_command(table_model, rows, saved, tmp_path):
+def test_predict_command(table_model, rows, saved, tmp_path, run):
     rows, table = rows.with_columns(pl.col("city").replace("Nice", "Oslo")), tmp_path / "t.csv"
     rows.write_csv(table)
     expected = table_model[0].predict(table)
@@ -35,12 +29,12 @@ def test_predict_command(table_model, rows, saved, tmp_path):
         run(predict, saved, table, "--out", table)
 
 
-def test_onnx_of_a_table(table_model, rows, saved):
+def test_onnx_of_a_table(table_model, rows, saved, run):
     run(export, saved)
     onnx.checker.check_model(saved.with_suffix(".onnx"), full_check=True)
     session = onnxruntime.InferenceSession(saved.with_suffix(".onnx"))
     names = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
-    rows = rows.with_columns(pl.col("city").replace("Nice", "Oslo"))
+    rows = rows.with_columns(pl.col("city").replace("Nice", "Oslo"), pl.col("курс €") * 5 - 2)
     feed = {
         "numbers": rows[names["numbers"]].to_numpy(),
         "categories": rows[names["categories"]].fill_null("").to_numpy(),

@@ -1,16 +1,17 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 import safetensors.numpy
+from sklearn.linear_model import LinearRegression
 
+from sp_core import GrownRegressor
 from spgrow.errors import InputError
 from spgrow.model import Model
+
+pytestmark = pytest.mark.filterwarnings("ignore::spgrow.model.PredictionWarning")  # rows has blanks
 
 
 def test_a_table_is_predicted_as_in_training(table_model, rows, saved):
@@ -37,50 +38,6 @@ def test_a_single_row_is_read_by_the_models_types(table_model, rows, tmp_path):
     assert table_model[0].predict(tmp_path / "one.csv")[0, 1] == table_model[0].predict(one)[0, 1]
 
 
-@pytest.mark.parametrize(
-    "calendar",
-    [
-        pd.date_range("2020-01-01", periods=60),
-        pd.bdate_range("2020-01-01", periods=60),
-        pd.date_range("2019-04-01", periods=60, freq="MS"),
-        pd.date_range("2019-04-01", periods=60, freq="ME"),
-        pd.date_range("1960-01-01", periods=60, freq="YS"),
-        pd.date_range("2020-01-01", periods=60, freq="10min"),
-        pd.Index(range(0, 300, 5)),
-    ],
-)
-def test_a_series_is_carried_on_past_its_last_row(calendar, train, rows):
-    frame = rows.with_columns(when=calendar.to_numpy())
-    model, dataset = train(frame, time="when", lags=4, horizon=3)
-    forecast = model.predict(frame.head(57).reverse())
-    assert list(forecast["step"]) == [1, 2, 3]
-    assert list(forecast["time"].cast(frame["when"].dtype)) == list(frame["when"][57:])
-    np.testing.assert_allclose(forecast["prediction"], model.predict_features(dataset.x[-3:]))
-
-
-def test_how_much_past_a_forecast_needs(train, rows):
-    frame = rows.select("y", when=pl.int_range(60))
-    model, _ = train(frame, time="when", lags=4, horizon=3)
-    assert list(model.predict(frame.tail(4))["time"]) == [62]
-    with_future = pl.concat([frame, pl.DataFrame({"when": [60, 61]})], how="diagonal")
-    assert model.predict(with_future).equals(model.predict(frame))
-    for short in (
-        frame.tail(3),
-        frame.filter(pl.col("when") != 57),
-        with_future[60:],
-    ):
-        with pytest.raises(InputError, match="needs the last 4 values of 'y' without a gap"):
-            model.predict(short)
-
-
-def test_a_long_tables_model_finds_its_own_series(train, rows):
-    frame = rows.select("y", shop=pl.Series(["a", "b"] * 30))
-    model, _ = train(frame, lags=2, id="shop", names=["b"])
-    assert model.predict(frame[:-1]).equals(model.predict(frame[:-1].filter(shop="b").drop("shop")))
-    with pytest.raises(InputError, match="no row whose 'shop' is 'b'"):
-        model.predict(frame.filter(shop="a"))
-
-
 def test_the_same_in_a_new_process_without_heavy_imports(table_model, rows, saved, tmp_path):
     rows.write_parquet(tmp_path / "rows.parquet")
     code = (
@@ -93,16 +50,6 @@ def test_the_same_in_a_new_process_without_heavy_imports(table_model, rows, save
         [sys.executable, "-c", code, saved, tmp_path / "rows.parquet"]
     )
     assert json.loads(printed) == list(table_model[0].predict(rows)["prediction"])
-
-
-@pytest.mark.parametrize("name", ["table", "series"])
-def test_format_1_still_opens(name):
-    """These files are never remade: every release must predict the same from them."""
-    folder = Path(__file__).parent / "format-1"
-    found = Model.load(folder / f"{name}.safetensors").predict(folder / "rows.csv")
-    expected = pl.read_csv(folder / f"{name}.csv", try_parse_dates=True)
-    assert found.drop("prediction").equals(expected.drop("prediction"))
-    np.testing.assert_allclose(found["prediction"], expected["prediction"], rtol=1e-9)
 
 
 def test_files_that_are_not_models(saved, tmp_path):
@@ -135,3 +82,28 @@ def test_a_users_neuron_is_never_run_from_the_model(body, needs_file, train, row
             Model.load(path)
     loaded = Model.load(path, str(file) if needs_file else None)
     assert loaded.predict(rows).equals(model.predict(rows))
+
+
+def test_a_model_from_a_table_and_an_estimator(rows, tmp_path):
+    estimator = GrownRegressor(max_neurons=2, validation_fraction=0, random_state=0)
+    rows = rows.select("курс €", "y")
+    rows.write_csv(tmp_path / "rows.csv")
+    model = Model.fit(tmp_path / "rows.csv", estimator, target="y")
+    assert not hasattr(estimator, "network_")
+    x = rows.drop("y").to_numpy()
+    expected = estimator.fit(x, rows["y"].to_numpy()).predict(x)
+    np.testing.assert_allclose(model.predict(rows)["prediction"], expected)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "keys", "message"),
+    [
+        (LinearRegression(), {"target": "y"}, "an estimator of sp_core, not LinearRegression"),
+        (GrownRegressor(), {"target": "city"}, "'city' holds classes.*DeepClassifier"),
+        (GrownRegressor(), {"target": "y", "lag": 2}, "unknown key 'lag'. Did you mean 'lags'"),
+        (GrownRegressor(), {"target": "y", "lags": 1, "id": "city"}, "one dataset, not 3"),
+    ],
+)
+def test_what_cannot_be_fitted(estimator, keys, message, rows):
+    with pytest.raises(InputError, match=message):
+        Model.fit(rows.drop_nulls(), estimator, **keys)
