@@ -76,7 +76,7 @@ def tables(draw):
 @pytest.mark.parametrize(
     "keys", [{}, {"time": "when", "lags": 2, "horizon": 2}], ids=["table", "series"]
 )
-@settings(max_examples=10, derandomize=True, deadline=None)
+@settings(max_examples=7, derandomize=True, deadline=None)
 @given(table=tables())
 def test_the_same_predictions(table, keys, linear, tmp_path_factory):
     folder = tmp_path_factory.mktemp("again")

@@ -89,6 +89,8 @@ def _months(times: Floats, step: float) -> Months | None:
         return None
     spacings = np.diff(times)
     usual = spacings[spacings <= _SLACK * step]
+    if step % 7 == 0 and (usual == step).all():  # every so many weeks
+        return None
     return find_months(_days(times), float(usual.mean()) if len(usual) else step)
 
 

@@ -21,9 +21,6 @@ def find_months(days: Days, spacing: float) -> Months | None:
     """The calendar of these ascending days, which lie `spacing` apart on average, if any."""
     days = days[-_RECENT:]
     every, per_month = round(spacing / MONTH), round(MONTH / spacing)
-    spacings = np.diff(days).astype(np.int64)
-    if len(spacings) > 2 and not np.ptp(spacings) and spacings[0] % 7 == 0 and every < 3:
-        return None  # every two or four weeks
     if every and abs(spacing / MONTH - every) < max(0.05 * every, 0.12):
         per_month = 1
     elif per_month in (2, 3):

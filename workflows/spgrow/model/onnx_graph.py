@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import TensorProto, compose, helper, numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper, version_converter
 
 import sp_core.onnx
 from spgrow.data.encoding import Encoder
@@ -96,7 +96,7 @@ def _about(graph: _Graph, schema: Schema) -> dict[str, Any]:
 def _step(graph: _Graph, schema: Schema, step: Step) -> str:
     """As in `Step.predict`."""
     try:
-        inner = sp_core.onnx.export(step.network)
+        inner = version_converter.convert_version(sp_core.onnx.export(step.network), _OPSET)
     except ValueError as error:
         raise InputError(f"Cannot export the model: {error}") from None
     network = compose.add_prefix(inner, f"network{len(graph.nodes)}/").graph
