@@ -10,19 +10,27 @@ class Rules(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    infer_task: bool = Field(True, description="Text, booleans and two values are classes.")
-    infer_group: bool = Field(True, description="An identifier whose values repeat is the group.")
-    group_copies: bool = Field(True, description="Copies of a row stay on one side of a split.")
-    seasonal_lags: bool = Field(True, description="The default lags cover a series' season.")
+    infer_task: bool = Field(default=True, description="Text, booleans and two values are classes.")
+    infer_group: bool = Field(
+        default=True, description="An identifier whose values repeat is the group."
+    )
+    group_copies: bool = Field(
+        default=True, description="Copies of a row stay on one side of a split."
+    )
+    seasonal_lags: bool = Field(
+        default=True, description="The default lags cover a series' season."
+    )
     tidy_categories: bool = Field(
-        True, description="Letter case is no matter, 00417 is a code, and NA can be a region."
+        default=True,
+        description="Letter case is no matter, 00417 is a code, and NA can be a region.",
     )
     calendars: bool = Field(
-        True, description="A blank holiday is no gap, and dates by spreadsheet number are dates."
+        default=True,
+        description="A blank holiday is no gap, and dates by spreadsheet number are dates.",
     )
-    ridge: bool = Field(True, description="`linear` is a ridge; else it is least squares.")
+    ridge: bool = Field(default=True, description="`linear` is a ridge; else it is least squares.")
     margin: float | None = Field(
-        0.25,
+        default=0.25,
         ge=0,
         description="Inputs are held within their training range, widened by this share of it.",
     )

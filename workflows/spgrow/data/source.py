@@ -24,19 +24,23 @@ class Spelling(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     separator: str | None = Field(
-        None, description="What parts the cells: one character, 'tab' or 'space'."
+        default=None, description="What parts the cells: one character, 'tab' or 'space'."
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark, which settles what 1,234 means."
+        default=None, description="The decimal mark, which settles what 1,234 means."
     )
-    day_first: bool | None = Field(None, description="Whether 01/02/2024 is 1 February.")
-    date_format: str | None = Field(None, description="An unusual date spelling, as in %Y|%j.")
-    encoding: str | None = Field(None, description="The text encoding, as in cp1251.")
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is 1 February.")
+    date_format: str | None = Field(
+        default=None, description="An unusual date spelling, as in %Y|%j."
+    )
+    encoding: str | None = Field(default=None, description="The text encoding, as in cp1251.")
     header_row: int | None = Field(
-        None, ge=0, description="The row that names the columns, from 1; 0 if there is none."
+        default=None,
+        ge=0,
+        description="The row that names the columns, from 1; 0 if there is none.",
     )
-    sheet: str | None = Field(None, description="The sheet of a workbook.")
-    missing: tuple[str, ...] = Field((), description="More ways to write a missing value.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook.")
+    missing: tuple[str, ...] = Field(default=(), description="More ways to write a missing value.")
 
     @field_validator("separator")
     @classmethod
@@ -62,68 +66,90 @@ class Source(Spelling):
     """Where datasets come from, and what each column is for."""
 
     suite: str | None = Field(
-        None, description="A built-in suite, or a TOML file of [[data]] tables."
+        default=None, description="A built-in suite, or a TOML file of [[data]] tables."
     )
-    file: str | None = Field(None, description="A table, relative to the study file; globs too.")
-    openml: int | None = Field(None, ge=1, description="The number of an OpenML dataset.")
-    frame: str | None = Field(None, description="The name of a frame given to the Python API.")
+    file: str | None = Field(
+        default=None, description="A table, relative to the study file; globs too."
+    )
+    openml: int | None = Field(default=None, ge=1, description="The number of an OpenML dataset.")
+    frame: str | None = Field(
+        default=None, description="The name of a frame given to the Python API."
+    )
     name: str | None = Field(
-        None, min_length=1, description="What to call the dataset, or a glob's suite."
+        default=None, min_length=1, description="What to call the dataset, or a glob's suite."
     )
     names: tuple[str, ...] | None = Field(
-        None, min_length=1, description="Only these datasets of a suite, a glob or a long table."
+        default=None,
+        min_length=1,
+        description="Only these datasets of a suite, a glob or a long table.",
     )
-    count: int | None = Field(None, ge=1, description="Only the first so many datasets.")
+    count: int | None = Field(default=None, ge=1, description="Only the first so many datasets.")
 
-    target: str | None = Field(None, description="The column to predict.")
+    target: str | None = Field(default=None, description="The column to predict.")
     task: TaskName | None = Field(
-        None, description="Default: classification for text, booleans and two distinct values."
+        default=None,
+        description="Default: classification for text, booleans and two distinct values.",
     )
-    features: tuple[str, ...] | None = Field(None, description="The only columns to learn from.")
-    drop: tuple[str, ...] = Field((), description="Columns not to learn from.")
+    features: tuple[str, ...] | None = Field(
+        default=None, description="The only columns to learn from."
+    )
+    drop: tuple[str, ...] = Field(default=(), description="Columns not to learn from.")
     categorical: tuple[str, ...] = Field(
-        (), description="Columns that hold categories, whatever they look like."
+        default=(), description="Columns that hold categories, whatever they look like."
     )
     group: str | None = Field(
-        None,
+        default=None,
         description="Rows that agree in this column stay on one side of every split "
         f"(default: an identifier that repeats; '{NO_GROUP}' for no column).",
     )
 
     time: str | None = Field(
-        None,
+        default=None,
         description="The column of dates or steps, or several, as in date,hour; makes a series.",
     )
     lags: int | None = Field(
-        None,
+        default=None,
         ge=1,
         le=1000,
         description=f"Past values per forecast (default: season + 1, or {DEFAULT_LAGS}).",
     )
     horizon: int | None = Field(
-        None, ge=1, le=100_000, description=f"Steps ahead to forecast (default {DEFAULT_HORIZON})."
+        default=None,
+        ge=1,
+        le=100_000,
+        description=f"Steps ahead to forecast (default {DEFAULT_HORIZON}).",
     )
     known_ahead: tuple[str, ...] = Field(
-        (), description="Inputs of a series that are known at the target's time, such as prices."
+        default=(),
+        description="Inputs of a series that are known at the target's time, such as prices.",
     )
-    id: str | None = Field(None, description="The column that tells a long table's series apart.")
+    id: str | None = Field(
+        default=None, description="The column that tells a long table's series apart."
+    )
     season: int | None = Field(
-        None, ge=1, description="Steps in a season, 1 for none (default: from the dates)."
+        default=None, ge=1, description="Steps in a season, 1 for none (default: from the dates)."
     )
     predict: Literal["change", "level"] | None = Field(
-        None, description="Learn a series' change from its last value (default), or its level."
+        default=None,
+        description="Learn a series' change from its last value (default), or its level.",
     )
     target_ratio: float | None = Field(
-        None,
+        default=None,
         gt=0,
         allow_inf_nan=False,
         description="The training MSE to reach, as a share of the naive one.",
     )
     max_rows: int | None = Field(
-        None, ge=10, description="At most so many rows: a fixed sample, or a series' newest."
+        default=None,
+        ge=10,
+        description="At most so many rows: a fixed sample, or a series' newest.",
     )
-    splits: int | None = Field(None, ge=1, description="At most so many splits for these datasets.")
-    folds: int | None = Field(None, ge=1, description="At most so many folds for these datasets.")
+    splits: int | None = Field(
+        default=None, ge=1, description="At most so many splits for these datasets."
+    )
+    folds: int | None = Field(
+        default=None, ge=1, description="At most so many folds for these datasets."
+    )
 
     @property
     def is_series(self) -> bool:

@@ -32,7 +32,8 @@ class Observed:
 
     @classmethod
     def read(cls, schema: Schema, table: Table) -> Self:
-        values, clock = read_values(schema, table), schema.series and schema.series.clock
+        assert schema.series is not None
+        values, clock = read_values(schema, table), schema.series.clock
         if clock is None:
             return cls(table, values, None)
         wanted = timed(table, clock.column) | ~np.isnan(values[:, 0])
