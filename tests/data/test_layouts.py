@@ -107,7 +107,7 @@ def test_arff_keeps_its_names_and_types(load_one):
     content = ARFF + "\n% another\n".join(farms())
     dataset = load_one(content, "farms.arff", target="y")
     assert [(column.name, column.categories) for column in dataset.schema.columns] == [
-        ("soil kind", ("Löss", "clay", "sandy loam")),
+        ("soil kind", ("clay", "Löss", "sandy loam")),
         ("grade", ("1", "2", "3")),
         ("rain", ()),
     ]
@@ -172,6 +172,21 @@ def test_an_index_without_a_name_is_used_only_if_it_is_asked_for(from_frame):
     assert from_frame(frame, target="y", lags=2).schema.series.clock is None
     with pytest.raises(InputError, match="no column 'z'"):
         from_frame(frame, target="z", lags=2)
+
+
+def test_times_at_a_fixed_offset(load_one, from_frame, tmp_path):
+    times = pd.date_range("2024-03-01 00:00+05:30", periods=30, freq="h", name="date")
+    series = pd.Series(np.arange(30.0) ** 2, times, name="y")
+    clean = load_one(series.to_csv(), **SERIES)
+    for given in (series, series.reset_index(), series.rename_axis(None)):
+        assert from_frame(given, **SERIES).schema.series == clean.schema.series
+    series.to_frame().to_parquet(tmp_path / "p.parquet")
+    assert load_one(None, "p.parquet", **SERIES).schema.series == clean.schema.series
+
+
+def test_rows_of_words_are_no_levels_of_a_header(load_one):
+    rows = ["a,b,y", "p,q,no", "q,q,yes", "p,,", *["p,p,no", "q,p,yes", "q,q,no"] * 5]
+    assert load_one("\n".join(rows), target="y").rows == 17
 
 
 def test_pandas_intervals_are_categories(sales, from_frame):

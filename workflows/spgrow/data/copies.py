@@ -92,7 +92,7 @@ def _search(dataset: Dataset) -> Indices:
 def _by_chance(
     dataset: Dataset, inputs: NDArray[np.uint64], rows: Indices, counts: Indices
 ) -> NDArray[np.bool_]:
-    """Whether the rest of the table leads one to expect each of `rows`, there `counts` times, again."""
+    """Whether the table's other rows lead one to expect each of `rows`, there `counts` times."""
     others = np.maximum(dataset.rows - counts, 1)
 
     def share(values: NDArray[np.uint64]) -> Floats:
@@ -135,4 +135,4 @@ def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The last step of SplitMix64, after which each bit depends on all."""
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    return bits ^ (bits >> 31)
+    return np.asarray(bits ^ (bits >> 31), np.uint64)

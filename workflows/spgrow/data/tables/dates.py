@@ -29,6 +29,10 @@ _NAMED = ("%d-%B-%Y", "%B-%d-%Y", "%B-%Y")
 _LONG_YEAR = ("%Y-%m-%d", "%Y-%B-%d", "%Y-%m", "%Y-%B", "%Y-m-%m", "%m-%Y", "%G-w-%V", *_NAMED)
 _ORDERS = {True: "%d-%m-%Y", False: "%m-%d-%Y", None: "%y-%m-%d"}  # by `day_first`
 _NOT_A_DATE = "is not a date. Correct it, or set date_format."
+_AMBIGUOUS = (
+    "is ambiguous, as is the whole column: the day or the month may come first. "
+    "Set day_first to true or false (--day-first, --month-first), or set date_format."
+)
 _DAY = 86_400
 
 
@@ -69,14 +73,6 @@ def read_moments(table: Table, column: str) -> Moments:
     return Moments(local, universal if zone else None, zone)
 
 
-def read_dates(table: Table, column: str) -> Floats:
-    """(rows,) daily data keeps its local dates; finer data needs UTC, which never jumps."""
-    moments = read_moments(table, column)
-    time_of_day = np.round(moments.local[~np.isnan(moments.local)] % 1 * _DAY, 3)
-    is_daily = (time_of_day == time_of_day[:1]).all()
-    return moments.local if is_daily or moments.universal is None else moments.universal
-
-
 def _by_format(text: pl.Series, spelt: str) -> pl.Series:
     try:
         return text.str.to_datetime(spelt, strict=False)
@@ -115,11 +111,7 @@ def _settled(table: Table, column: str, written: pl.Series) -> tuple[Floats, boo
         best = [o for o in best if abs(days[o].diff().sign().sum()) == len(written) - 1] or best
     differ = days[best[0]].ne_missing(days[best[-1]])
     if not re.match(r"\d+\.", first):  # with dots, the day always comes first
-        problem = (
-            "is ambiguous, as is the whole column: the day or the month may come first. "
-            "Set day_first to true or false (--day-first, --month-first), or set date_format."
-        )
-        table.refuse(column, differ, problem)
+        table.refuse(column, differ, _AMBIGUOUS)
     return days[best[0]].to_numpy(), best[0] if len(best) == 1 or differ.any() else None
 
 
@@ -132,8 +124,8 @@ def _days(written: pl.Series, *orders: str) -> pl.Series:
     short = pl.coalesce(_day(spelt.replace("%Y", "%y")) for spelt in (*_NAMED, *orders))
     is_past = short.dt.year() > LAST_SHORT_YEAR
     short = pl.when(is_past).then(short.dt.offset_by("-100y")).otherwise(short)
-    days = pl.when(pl.first().str.contains(r"\b\d{4}\b")).then(long)
-    days = days.when(pl.first().str.contains(r"-\d\d$")).then(short)
+    is_long, is_short = (pl.first().str.contains(year) for year in (r"\b\d{4}\b", r"-\d\d$"))
+    days = pl.when(is_long).then(long).when(is_short).then(short)
     found = text.to_frame().select(days.cast(pl.Int32)).to_series()
     return written.replace_strict(distinct, found, default=None, return_dtype=pl.Float64)
 

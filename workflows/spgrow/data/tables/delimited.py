@@ -24,8 +24,7 @@ def read_delimited(label: str, data: bytes, request: Request) -> Table:
         raise InputError(f"{label} has a header and no rows.")
     check_size(label, data.count(b"\n") - start, len(schema))
 
-    frame = _read_regular(data, start, separator, schema)
-    if frame is None:
+    if (frame := _read_regular(data, start, separator, schema)) is None:
         rows = itertools.islice(_rows(label, data, separator), start, None)
         mended = io.StringIO()
         csv.writer(mended).writerows(_even(label, rows, start, len(schema), separator))
@@ -35,9 +34,10 @@ def read_delimited(label: str, data: bytes, request: Request) -> Table:
 
 
 def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
-    lines: Iterator[str] = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
-    if separator == " ":
-        lines = _without_leading_hashes(line.replace("\t", " ").strip() for line in lines)
+    lines = (line.decode().rstrip("\r\n") + "\n" for line in io.BytesIO(data))
+    if separator == " ":  # above the rows a comment may be the header, as NumPy writes it
+        data = re.sub(rb"\A(\s*#.*\n)+", lambda top: re.sub(rb"(?m)^ *# ", b"", top[0]), data)
+        lines = (line.decode().replace("\t", " ").strip() for line in io.BytesIO(data))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
@@ -45,14 +45,6 @@ def _rows(label: str, data: bytes, separator: str) -> Iterator[Row]:
     except csv.Error as error:
         cause = str(error).partition(" - ")[0]  # the rest is advice for programmers
         raise InputError(f"{label}, line {reader.line_num}: {cause}. Is a quote open?") from None
-
-
-def _without_leading_hashes(lines: Iterator[str]) -> Iterator[str]:
-    """Above the rows a comment may be the header, as NumPy writes it; below, it stays one."""
-    is_above = True
-    for line in lines:
-        is_above = is_above and line[:1] in "#"
-        yield line.removeprefix("# ") if is_above else line
 
 
 def _layout(label: str, data: bytes, request: Request) -> tuple[str, list[Row], Header]:

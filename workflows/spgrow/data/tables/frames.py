@@ -1,6 +1,6 @@
-"""Tables whose cells come with types: frames, mappings of columns, and workbooks."""
+"""Tables whose cells come with types: frames, mappings of columns, Parquet and workbooks."""
 
-import json
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import fastexcel
 import numpy as np
 import polars as pl
+from pyarrow import parquet
 
 from spgrow.data.limits import check_size
 from spgrow.data.tables.header import HEAD, column_names, find_header, joined_levels
@@ -17,23 +18,21 @@ from spgrow.errors import InputError
 from spgrow.names import suggest
 
 _INDEX = "__index_level_0__"  # as Parquet calls a pandas index that has no name
+_AS_TEXT = re.compile(r"interval|UTC[+-]|FixedOffset")  # pandas types that Polars has not
 
 
 def read_frame(label: str, given: Any, request: Request) -> Table:
     try:
         if hasattr(given, "reset_index"):
             given = _from_pandas(given, request)
-        if isinstance(given, pl.LazyFrame):
-            check_size(label, given.select(pl.len()).collect().item(), len(given.collect_schema()))
-            given = given.collect()
-        frame = pl.DataFrame(given, strict=False)
+        frame = given.collect() if isinstance(given, pl.LazyFrame) else given
+        frame = pl.DataFrame(frame, strict=False)
     except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {label}: {error}") from None
     check_size(label, *frame.shape)
     frame.columns = column_names(label, frame.columns)
-    frame = frame.with_columns(_plain(c) for c in frame if isinstance(c.dtype, pl.Extension))
     frame = frame.with_columns(pl.col(pl.Duration).dt.total_seconds(fractional=True))
-    if _INDEX in frame and frame[_INDEX].dtype.is_temporal():
+    if _INDEX in frame and not frame[_INDEX].dtype.is_numeric():
         # Dates without a name are the one column, the target aside, that is otherwise absent.
         present = set(map(name_key, frame.columns))
         absent = [name for name in request.expected[1:] if name_key(name) not in present]
@@ -52,20 +51,20 @@ def _from_pandas(given: Any, request: Request) -> Any:
         given = given.rename_axis(_INDEX)
     names = [name for name in given.index.names if name and name not in given.columns]
     given = given.reset_index(names) if names else given
-    texts = [c for c, kind in given.dtypes.items() if kind == "O" or "interval" in repr(kind)]
+    for name in (name for name, kind in given.dtypes.items() if kind.name.startswith("period")):
+        given = given.assign(**{name: given[name].dt.to_timestamp()})  # its first moment
+    texts = [c for c, kind in given.dtypes.items() if kind == "O" or _AS_TEXT.search(repr(kind))]
     return given.astype(dict.fromkeys(texts, "string"))
 
 
-def _plain(cells: pl.Series) -> pl.Series:
-    """A pandas period is its first moment; any other extension type, what it is stored as."""
-    assert isinstance(cells.dtype, pl.Extension)
-    if cells.dtype.ext_name() != "pandas.period":
-        return cells.ext.storage()
-    import pandas as pd
+def read_parquet(path: Path, request: Request) -> Table:
+    file = parquet.read_metadata(path)
+    check_size(str(path), file.num_rows, file.num_columns)
+    if re.search(r"pandas\.(period|interval)|tz=[+-]", str(file.schema.to_arrow_schema())):
+        import pandas as pd  # Polars has no such types
 
-    ordinals = cells.ext.storage().fill_null(pd.NaT.value).to_numpy()
-    periods = pd.PeriodIndex.from_ordinals(ordinals, **json.loads(str(cells.dtype.ext_metadata())))
-    return pl.Series(cells.name, periods.to_timestamp())
+        return read_frame(str(path), pd.read_parquet(path), request)
+    return read_frame(str(path), pl.scan_parquet(path, glob=False), request)
 
 
 def read_workbook(path: Path, request: Request) -> Table:
@@ -87,19 +86,15 @@ def read_workbook(path: Path, request: Request) -> Table:
         sheet, header = max(headers.items(), key=lambda item: item[1].evidence)
         body = load(sheet, skip_rows=header.body).to_polars()
         # Where numbers share a column with text, fastexcel rounds them to 9 decimals.
-        rounded = [c for c in body if c.dtype == pl.String and c.str.contains(r"^-?[\d.]+$").any()]
-        if rounded:
-            numbers = load(sheet, skip_rows=header.body, dtypes="float").to_polars()
-            body = body.with_columns(_exact(texts, numbers[texts.name]) for texts in rounded)
+        mixed = [c for c in body if c.dtype == pl.String and c.str.contains(r"^-?[\d.]+$").any()]
+        numbers = load(sheet, skip_rows=header.body, dtypes="float").to_polars() if mixed else body
     except fastexcel.FastExcelError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}") from None
 
+    for texts in mixed:
+        is_rounded = (texts.cast(pl.Float64, strict=False) != numbers[texts.name]).fill_null(False)
+        body = body.with_columns(numbers[texts.name].cast(pl.String).zip_with(is_rounded, texts))
     body.columns = column_names(str(path), header.names)
     table = read_frame(str(path), body, request)
     notes = (f"read sheet {sheet!r} of {len(sheets)}",) if len(sheets) > 1 else ()
     return replace(table, rows=table.rows + header.body, notes=notes + header.notes)
-
-
-def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Expr:
-    is_rounded = texts.cast(pl.Float64, strict=False) != numbers
-    return pl.when(is_rounded).then(numbers.cast(pl.String)).otherwise(texts).alias(texts.name)

@@ -1,11 +1,16 @@
-"""Where a table starts below its titles, and what its columns are called."""
+"""Where a table starts below its titles, and where it ends above its totals and footnotes."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from spgrow.data.tables.table import MISSING, Request, name_key
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from spgrow.data.tables.numbers import read_numbers
+from spgrow.data.tables.table import MISSING, Request, Table, name_key
 from spgrow.errors import InputError
 
 HEAD = 200  # rows that are looked at to find the layout
@@ -14,6 +19,10 @@ Row = list[str]
 
 _NUMBER = re.compile(r"\W{0,2}\d[\d\s.,:/'-]*(e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
 _SEVERAL_NUMBERS = re.compile(r"[\d.e+ -]*\d(  +|\.\d+ )-?\d[\d.e+ -]*", re.IGNORECASE)
+_TOTAL = r"((grand )?totals?|totale|sum|summe|gesamt|итого|всего|всього|разом)"
+_MEAN = "average|avg|mean"
+_SUMMARY = re.compile(rf"(?i)\b({_TOTAL}|subtotal|overall|all|{_MEAN})\b")
+_FEWEST_SUMMED = 10  # among fewer rows, one may well be the sum of the others by chance
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ def find_header(head: Sequence[Row], request: Request) -> Header:
         if given > len(head):
             raise InputError(f"header_row is {given}, past the first {len(head)} rows.")
         index = given - 1 if given else None
-    elif end := _below_levels(head, first, width):
+    elif end := _below_levels(head, first):
         names = head[end][:1] + joined_levels([row[1:] for row in head[first:end]], request)
         found = len(wanted.intersection(map(name_key, names)))
         return Header(names, end + 1, (found, tabular, found, parted))
@@ -97,15 +106,13 @@ def extent(row: Row) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
 
-def _below_levels(head: Sequence[Row], first: int, width: int) -> int | None:
+def _below_levels(head: Sequence[Row], first: int) -> int | None:
     """Under a header of several levels, pandas writes a row with the first column's name alone."""
-    for i, row in enumerate(head[first : first + 5], first):
-        if len(row) != width or _has_numbers(row[:1]):
-            break
-        if not all(row[1:]):
-            is_below_words = i > first + 1 and not all(map(_has_numbers, head[first + 1 : i]))
-            return i if extent(row) == 1 and is_below_words else None
-    return None
+    end = next((i for i in range(first, len(head) - 1) if not all(head[i][1:])), first)
+    if not 2 <= end - first <= 4 or extent(head[end]) != 1 or not _has_numbers(head[end + 1]):
+        return None
+    is_even = len(set(map(len, head[first : end + 2]))) == 1
+    return end if is_even and not all(map(_has_numbers, head[first + 1 : end])) else None
 
 
 def _is_units(row: Row, below: Row) -> bool:
@@ -117,3 +124,65 @@ def _is_units(row: Row, below: Row) -> bool:
 
 def _has_numbers(row: Row) -> bool:
     return any(map(_NUMBER.fullmatch, row))
+
+
+def trimmed(table: Table, request: Request) -> Table:
+    """Without empty rows and columns, comments, and the totals and notes at the foot."""
+    kept = [c for c in table.frame if not c.name.startswith("Unnamed: ") or _filled([c]).any()]
+    table = replace(table, frame=pl.DataFrame(kept or table.frame))
+    wanted = _filled([first := table.frame[:, 0]]) > 0
+    if table.frame.width == 1:  # here an empty row is a missing value, unless it is at the end
+        return table.keep(np.maximum.accumulate(wanted[::-1])[::-1])
+    wanted[~wanted] = _filled(table.keep(~wanted).frame) > 0
+    notes = list(table.notes)
+    if first.dtype == pl.String:
+        comments = first.str.starts_with("# ").fill_null(False).to_numpy(writable=True)
+        comments[comments] = _filled(table.keep(comments).frame) == 1
+        wanted &= ~comments
+        if (at := table.rows[comments]).size:
+            notes.append(f"rows left out as remarks, the first being row {at[0]}: {at.size:,}")
+
+    rows = np.flatnonzero(wanted)
+    body = wanted.copy()  # what a total would be the sum of
+    body[[i for i in rows[-5:] if _SUMMARY.search(_cells(table, i)[0])]] = False
+    for end in (rows[: -HEAD - 1 : -1], rows[:1]):
+        for i in end[wanted[end]]:
+            label, *others = _cells(table, i)
+            is_note = i > rows[0] and not others and re.search(r"[^\W\d]{2}.*\s", label)
+            if not is_note and not _is_total(table, i, body, request):
+                break
+            wanted[i] = body[i] = False
+            notes.append(f"row {table.rows[i]} left out as a total or a note: {label[:40]!r}")
+    return replace(table.keep(wanted), notes=tuple(notes))
+
+
+def _is_total(table: Table, row: int, body: NDArray[np.bool_], request: Request) -> bool:
+    """By its label alone if that is just "Total"; else by what it holds in the target's column."""
+    label = _cells(table, row)[0]
+    if re.fullmatch(f"(?i){_TOTAL}:?", label):  # on several rows, it is a category like any other
+        return sum((c == label).sum() for c in table.frame if c.dtype == pl.String) <= 1
+    is_row = np.arange(len(body)) == row
+    try:
+        column = table.find(request.expected[0])
+        values = read_numbers(table.only(column).keep(body | is_row), column)
+    except InputError:
+        return False
+    value, others = values[is_row[body | is_row]][0], values[~is_row[body | is_row]]
+    if len(others := others[~np.isnan(others)]) < _FEWEST_SUMMED:
+        return False
+    if re.search(rf"(?i)\b({_MEAN})\b", label):
+        return bool(abs(value - others.mean()) < others.std() / 50)
+    stands_out = _SUMMARY.search(label) or abs(value) > 3 * np.abs(others).max()
+    return bool(stands_out and np.isclose(value, others.sum(), rtol=0.002))
+
+
+def _cells(table: Table, row: int) -> list[str]:
+    """The ones that are filled."""
+    cells = (str(cell).strip() for cell in table.frame.row(int(row)) if cell is not None)
+    return [cell for cell in cells if cell]
+
+
+def _filled(columns: Iterable[pl.Series]) -> NDArray[np.int64]:
+    """(rows,) how many cells are."""
+    filled = (c.str.contains(r"\S") if c.dtype == pl.String else c.is_not_null() for c in columns)
+    return np.asarray(sum(cells.fill_null(False).to_numpy() for cells in filled))

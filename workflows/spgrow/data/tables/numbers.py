@@ -27,10 +27,9 @@ def is_numeric(table: Table, column: str) -> bool:
     cells = table.frame[column]
     if cells.dtype.is_numeric() or cells.dtype == pl.Enum:
         return cells.dtype.is_numeric()
-    if cells.dtype == pl.String:
-        sample = _sample(cells)
-        if max(readable.sum() for readable in _readable(sample)) > len(sample) / 2:
-            return True
+    sample = _sample(cells)
+    if cells.dtype == pl.String and max(r.sum() for r in _readable(sample)) > len(sample) / 2:
+        return True
     counts = table.text(column).drop_nulls().alias("cell").value_counts()
     point, comma = _readable(_bare(counts["cell"]))
     numbers, words = counts.filter(point | comma), counts.filter(~(point | comma))
@@ -64,14 +63,12 @@ def _parse(table: Table, column: str, advice: str) -> pl.Series:
         cells = table.text(column)
     decimal = table.spelling.decimal or _decimal(table, column, cells)
     numbers = _cast(cells, decimal)
-    failed = numbers.is_null() & cells.is_not_null()
-    if not failed.any():
+    if not (failed := numbers.is_null() & cells.is_not_null()).any():
         return numbers
 
     rest = table.only(column).keep(failed.to_numpy())
     written = rest.text(column)
-    text = _bare(written)
-    point, comma = _readable(text)
+    point, comma = _readable(text := _bare(written))
     problem = f"is not a number. Correct it, or list it under missing{advice}."
     rest.refuse(column, ~(point | comma), problem)
     problem = f"is not a number with the column's decimal mark, {decimal!r}."
@@ -142,9 +139,8 @@ def _marks_in(table: Table) -> set[Mark]:
 
 def _own_mark(text: pl.Series) -> Mark | None:
     point, comma = _readable(text)
-    if (point == comma).all():
-        return None
-    return "." if point.sum() >= comma.sum() else ","
+    mark: Mark = "." if point.sum() >= comma.sum() else ","
+    return mark if (point != comma).any() else None
 
 
 def _sample(cells: pl.Series) -> pl.Series:

@@ -9,14 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 from charset_normalizer import from_bytes
+from pyarrow import ArrowException
 
 from spgrow.data.limits import MAX_BYTES
 from spgrow.data.tables.arff import is_arff, read_arff
 from spgrow.data.tables.delimited import read_delimited
-from spgrow.data.tables.footer import trimmed
-from spgrow.data.tables.frames import read_frame, read_workbook
+from spgrow.data.tables.frames import read_frame, read_parquet, read_workbook
+from spgrow.data.tables.header import trimmed
 from spgrow.data.tables.table import Request, Table
 from spgrow.errors import InputError
 
@@ -51,7 +51,7 @@ def _file(path: Path, request: Request) -> Table:
         with path.open("rb") as file:
             magic = file.peek(4)[:4]
             if magic == b"PAR1":
-                return read_frame(str(path), pl.scan_parquet(path, glob=False), request)
+                return read_parquet(path, request)
             if magic in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
                 return trimmed(read_workbook(path, request), request)
             stream = gzip.GzipFile(fileobj=file) if magic.startswith(b"\x1f\x8b") else file
@@ -60,7 +60,7 @@ def _file(path: Path, request: Request) -> Table:
                 size = max(size, data.tell())
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
-    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (OSError, EOFError, ArrowException, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
     if size > MAX_BYTES:
         raise InputError(f"{path} is past the limit of {MAX_BYTES:,} bytes of text.")
@@ -80,10 +80,9 @@ def _text(label: str, data: bytes, request: Request) -> Table:
     if is_arff(data):
         table = read_frame(label, read_arff(label, data), request)
     else:
-        for kind in (
-            kind for kind, sign in _OTHER_FORMATS.items() if re.search(sign, data[:65536])
-        ):
-            raise InputError(f"{label} is {kind}, not a table that can be read. Save it as CSV.")
+        for kind, sign in _OTHER_FORMATS.items():
+            if re.search(sign, data[: 1 << 16]):
+                raise InputError(f"{label} is {kind}, not a table to read. Save it as CSV.")
         table = trimmed(read_delimited(label, data, request), request)
     note = f"read as {encoding} text; if its letters look wrong, set encoding"
     return replace(table, notes=(note, *table.notes)) if "utf" not in encoding.lower() else table

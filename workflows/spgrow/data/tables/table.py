@@ -28,7 +28,6 @@ class Request:
 
     spelling: Spelling
     expected: Sequence[str]  # columns that must be there, the target first; they show the header
-    verbatim: Sequence[str] = ()  # columns whose digits are text, as in 007
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Table:
     spelling: Spelling
     separator: str | None = None  # of a text file
     notes: tuple[str, ...] = ()
-    usual: Spelling = field(default_factory=Spelling)  # settles what the table leaves in doubt
+    usual: Spelling = field(default_factory=Spelling.model_construct)  # settles any doubt
 
     def has(self, name: str) -> bool:
         return name_key(name) in map(name_key, self.frame.columns)
@@ -61,7 +60,7 @@ class Table:
         cells = self.frame[column]
         if cells.dtype.is_float():  # a frame holds the category 7 as 7.0 once one is missing
             cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Object | pl.Binary | pl.Extension):
             raise InputError(f"{self.label}: {column!r} holds {cells.dtype}. List it under drop.")
         words = [*missing, *(word.strip().lower() for word in self.spelling.missing)]
         text = pl.first().cast(pl.String).str.strip_chars()
