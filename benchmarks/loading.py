@@ -34,7 +34,7 @@ def seconds(work: Callable[[], object], repeats: int = REPEATS) -> tuple[float, 
 
 
 def ready(path: Path) -> None:
-    """Read, checked and hashed, and the first split's training rows encoded."""
+    """Read, checked, searched for copies and hashed, and the first split's training rows encoded."""
     (dataset,) = load([Source(file=path.name, target="y")], path.parent).datasets
     train = dataset.take(splits(dataset, 1, 0)[0].train)
     Encoder.fit(train).inputs(train)
@@ -77,7 +77,7 @@ def main() -> None:
             ours = seconds(partial(ready, path))
             print(
                 f"{path.name}, {rows:,} x {COLUMNS}: ready in {ours[0]:.2f} ({ours[1]:.2f}); "
-                f"read_csv {bare[0]:.2f} ({bare[1]:.2f}); allowed {3 * bare[0] + 1:.2f}"
+                f"read_csv {bare[0]:.2f} ({bare[1]:.2f})"
             )
 
 

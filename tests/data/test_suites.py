@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from spgrow.data.baselines import baselines
 
 from spgrow.data.loading import files, load
 from spgrow.data.rules import Rules
@@ -70,19 +69,24 @@ def test_usd_is_the_series_of_the_paper():
     assert (usd.rows, usd.target_ratio, usd.x[0, 0]) == (504, 0.698, 1 / 1.0898)
 
 
+def linear_error(dataset):
+    x = np.c_[dataset.x, np.ones(dataset.rows)]
+    return np.linalg.lstsq(x, dataset.y)[1][0] / dataset.rows
+
+
 def test_synthetic_answers():
-    errors = {name: baselines(d, None)[:2] for name, d in suite("synthetic").items()}
-    assert errors.pop("linear")[1].train_mse == pytest.approx(0.01, rel=0.15)
-    naive, linear = errors.pop("noise")
-    assert linear.train_mse == pytest.approx(naive.train_mse, rel=0.05)
-    assert all(linear.train_mse > 0.1 * naive.train_mse for naive, linear in errors.values())
+    problems = suite("synthetic")
+    assert linear_error(problems.pop("linear")) == pytest.approx(0.01, rel=0.15)
+    noise = problems.pop("noise")
+    assert linear_error(noise) == pytest.approx(noise.y.var(), rel=0.05)
+    assert all(linear_error(dataset) > 0.1 * dataset.y.var() for dataset in problems.values())
 
 
 @needs_downloads
 def test_the_bond_series():
     bonds = suite("paper")["bond-yield"]
     assert (bonds.rows, bonds.target_ratio) == (301, 0.514)
-    assert baselines(bonds, None)[0].train_mse == pytest.approx(1.2472, abs=5e-5)
+    assert np.mean((bonds.y - bonds.x[:, -1]) ** 2) == pytest.approx(1.2472, abs=5e-5)
 
 
 @needs_downloads
