@@ -34,7 +34,7 @@ def seconds(work: Callable[[], object], repeats: int = REPEATS) -> tuple[float, 
 
 
 def ready(path: Path) -> None:
-    """Read, checked, searched for copies and hashed, and the first split's training rows encoded."""
+    """Read, searched for copies and hashed, and the first split's training rows encoded."""
     (dataset,) = load([Source(file=path.name, target="y")], path.parent).datasets
     train = dataset.take(splits(dataset, 1, 0)[0].train)
     Encoder.fit(train).inputs(train)
