@@ -74,7 +74,7 @@ class Dataset:
     def feature(self, place: int) -> Floats:
         """(rows,) one column of `x`."""
         table, rows = self.located(np.arange(self.rows))
-        return table[rows, place]
+        return np.asarray(table[rows, place])
 
     def located(self, indices: Indices) -> tuple[Floats, Indices]:
         """The array that holds these rows' features, and their places in it."""

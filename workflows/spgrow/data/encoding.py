@@ -47,10 +47,10 @@ class Encoder:
 
         hot: list[int] = []
         codes: list[float] = []
-        for feature in np.flatnonzero(varies & is_category):
+        for feature in np.flatnonzero(varies & is_category).tolist():
             seen = np.unique(train.feature(feature))
             seen = seen[1:] if len(seen) == 2 else seen
-            hot += [int(feature)] * len(seen)
+            hot += [feature] * len(seen)
             codes += list(seen)
 
         change = series is not None and series.change

@@ -80,7 +80,7 @@ def _dates(months: Months, within: Days) -> Days:
     """The calendar's days in these months, in order."""
     starts, ends = (month.astype("M8[D]")[:, None] for month in (within, within + 1))
     days = np.minimum(starts + (np.array(months.days) - 1), ends - 1).ravel()
-    return np.busday_offset(days, 0, roll=months.roll, weekmask=months.weekdays)
+    return np.asarray(np.busday_offset(days, 0, roll=months.roll, weekmask=months.weekdays))
 
 
 def _days_of_month(days: Days) -> list[int]:

@@ -104,4 +104,4 @@ def _ticks(days: Floats) -> Floats:
 
 
 def _days(moments: pl.Series) -> Floats:
-    return moments.dt.epoch("ms").to_numpy() / MILLISECONDS
+    return np.asarray(moments.dt.epoch("ms").to_numpy() / MILLISECONDS)
