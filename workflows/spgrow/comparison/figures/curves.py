@@ -11,7 +11,12 @@ from spgrow.comparison.pool import ERROR_WORDS, RUN, Error, Pool, geometric_mean
 
 _WIDTHS = 24
 _QUARTILES = {"low": 0.25, "mid": 0.5, "high": 0.75}
-_LINES: dict[str, LineStyleType] = {"naive": ":", "linear": "--", "seasonal-naive": "-."}
+_LINES: dict[str, LineStyleType] = {
+    "naive": ":",
+    "linear": "--",
+    "seasonal-naive": "-.",
+    "boosting": "-",
+}
 _CEILING = 30  # times the naive MSE: an error above it would flatten the rest of the panel
 
 
