@@ -17,6 +17,7 @@ from benchmarks.measuring import cpu_seconds, header, row
 from sp_core import NEURONS, DeepSettings
 from sp_core.deep.fused import FusedEngine
 from sp_core.deep.problem import Table
+from sp_core.deep.recipe import Optimiser
 from sp_core.networks.deep_shape import Shape
 
 # members, batch, inputs and width; then the steps in one timing
@@ -32,8 +33,9 @@ ROWS, TURNS = 4000, 7
 def fused_steps(neuron, members, width, x, y):
     shape = Shape(NEURONS[neuron], x.shape[1], None, layers=2, width=width, classes=0)
     weights = np.random.default_rng(0).normal(size=(members, shape.size)) / width**0.5
-    settings = DeepSettings(k=peers.K, weight_decay=peers.DECAY)
-    engine, table = FusedEngine(shape, weights, settings), Table(x, y, np.ones_like(y))
+    optimiser = Optimiser.of(shape, peers.DECAY, steps=1000)
+    engine = FusedEngine(shape, weights, optimiser, DeepSettings(k=peers.K))
+    table = Table(x, y, np.ones_like(y))
     return lambda places: engine.descend(
         table, places.swapaxes(0, 1), np.full(len(places), peers.RATE)
     )

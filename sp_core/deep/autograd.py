@@ -7,8 +7,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from sp_core.deep.engine import BETAS, EPSILON, decays
 from sp_core.deep.problem import Table
+from sp_core.deep.recipe import BETAS, EPSILON, Optimiser
 from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
 from sp_core.settings.deep import DeepSettings
@@ -17,13 +17,15 @@ from sp_core.settings.deep import DeepSettings
 class TorchEngine:
     """See `Engine`. AdamW is spelt out, since a process's first torch optimiser takes seconds."""
 
-    def __init__(self, shape: Shape, weights: Array, settings: DeepSettings) -> None:
+    def __init__(
+        self, shape: Shape, weights: Array, optimiser: Optimiser, settings: DeepSettings
+    ) -> None:
         self._shape, self._activate = shape, partial(shape.neuron, k=settings.k)
         self._tensor = partial(torch.as_tensor, device=settings.device)
-        self._weights = self._tensor(weights.copy())
-        self._decay = self._tensor(decays(shape, settings.weight_decay))
+        self._weights, self._average = self._tensor(weights.copy()), self._tensor(weights.copy())
+        self._pace, self._decay = self._tensor(optimiser.pace), self._tensor(optimiser.decay)
         self._mean, self._square = torch.zeros_like(self._weights), torch.zeros_like(self._weights)
-        self._steps = 0
+        self._averaging, self._steps = optimiser.averaging, 0
 
     def descend(self, table: Table, places: Array, rates: Array) -> Array:
         z, y, weight = self._rows(table, places)
@@ -38,11 +40,11 @@ class TorchEngine:
         return total.numpy(force=True).astype(float)
 
     def loss(self, member: int, table: Table, places: Array) -> float:
-        weights = self._weights[member : member + 1]
+        weights = self._average[member : member + 1]
         return float(self._losses(weights, *self._rows(table, places[None])))
 
     def weights(self) -> Array:
-        return self._weights.numpy(force=True)
+        return self._average.numpy(force=True)
 
     def _rows(self, table: Table, places: Array) -> list[Tensor]:
         return [self._tensor(array[places]) for array in (table.z, table.y, table.weight)]
@@ -61,5 +63,6 @@ class TorchEngine:
         self._mean.lerp_(gradient, 1 - BETAS[0])
         self._square.lerp_(gradient.square(), 1 - BETAS[1])
         size = (self._square / (1 - BETAS[1] ** self._steps)).sqrt_().add_(EPSILON)
-        direction = (self._mean / (1 - BETAS[0] ** self._steps)).div_(size)
+        direction = (self._mean / (1 - BETAS[0] ** self._steps)).div_(size).mul_(self._pace)
         self._weights.sub_(direction.addcmul_(self._weights, self._decay), alpha=rate)
+        self._average.lerp_(self._weights, self._averaging)

@@ -5,15 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Protocol
 
-import numpy as np
-
 from sp_core.deep.problem import Table
+from sp_core.deep.recipe import Optimiser
 from sp_core.engines import placement
 from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
 from sp_core.settings.deep import DeepSettings
 
-BETAS, EPSILON = (0.9, 0.95), 1e-8  # AdamW's
 # Parameters times rows from which a fused step, some 3 ms, outlasts launching one on a GPU.
 _GPU_WORK = 40_000_000
 
@@ -24,7 +22,9 @@ class Engine(Protocol):
     A row's loss is its weight times its squared error, or times its log loss.
     """
 
-    def __init__(self, shape: Shape, weights: Array, settings: DeepSettings) -> None:
+    def __init__(
+        self, shape: Shape, weights: Array, optimiser: Optimiser, settings: DeepSettings
+    ) -> None:
         """Start from (members, size) weights."""
 
     def descend(self, table: Table, places: Array, rates: Array) -> Array:
@@ -34,27 +34,19 @@ class Engine(Protocol):
         """
 
     def loss(self, member: int, table: Table, places: Array) -> float:
-        """The sum of one member's losses on the rows at (rows,) places."""
+        """The sum of the losses of one member's running average, on the rows at (rows,) places."""
 
     def weights(self) -> Array:
-        """(members, size), which the next step may change."""
+        """The (members, size) running averages, which the next step may change."""
 
 
-def decays(shape: Shape, weight_decay: float) -> Array:
-    """(size,) float32. Biases, learnt scalars and the embedding are not decayed."""
-    decay = np.zeros(shape.size, np.float32)
-    for layer in shape.dense:
-        decay[layer.weight.start : layer.weight.stop] = weight_decay
-    return decay
-
-
-def start(shape: Shape, weights: Array, settings: DeepSettings) -> Engine:
+def start(shape: Shape, weights: Array, optimiser: Optimiser, settings: DeepSettings) -> Engine:
     """The engine that the settings ask for, or that suits the work of a step."""
     fused, device = placement(settings, large=weights.size * settings.batch_size >= _GPU_WORK)
     if fused:
         from sp_core.deep.fused import FusedEngine
 
-        return FusedEngine(shape, weights, settings)
+        return FusedEngine(shape, weights, optimiser, settings)
     from sp_core.deep.autograd import TorchEngine
 
-    return TorchEngine(shape, weights, replace(settings, device=device))
+    return TorchEngine(shape, weights, optimiser, replace(settings, device=device))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from sp_core.deep import kernels
-from sp_core.deep.engine import decays
 from sp_core.deep.problem import Table
 from sp_core.deep.products import HEIGHT, STRIDE
+from sp_core.deep.recipe import Optimiser
 from sp_core.engines.lanes import LANES
 from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
@@ -18,14 +18,23 @@ from sp_core.settings.deep import DeepSettings
 class FusedEngine:
     """See `Engine`. Members take their steps in turn, so that one's weights stay in the cache."""
 
-    def __init__(self, shape: Shape, weights: Array, settings: DeepSettings) -> None:
-        self._plan, self._steps = _plan(shape, settings.k), 0
-        size = _whole_vectors(shape.size) + LANES
-        every, gradient, decay = aligned(len(weights), size), aligned(size), aligned(size)
-        self._weights = every[:, : shape.size]
-        self._weights[:], decay[: shape.size] = weights, decays(shape, settings.weight_decay)
+    def __init__(
+        self, shape: Shape, weights: Array, optimiser: Optimiser, settings: DeepSettings
+    ) -> None:
+        self._plan, self._size = _plan(shape, settings.k), shape.size
+        self._averaging, self._steps = float(optimiser.averaging), 0
+        gradient, pace, decay = map(self._padded, (0, optimiser.pace, optimiser.decay))
         self._members = [
-            kernels.Member(own, gradient, aligned(size), aligned(size), decay) for own in every
+            kernels.Member(
+                weights=self._padded(own),
+                gradient=gradient,
+                mean=self._padded(0),
+                square=self._padded(0),
+                average=self._padded(own),
+                pace=pace,
+                decay=decay,
+            )
+            for own in weights
         ]
 
     def descend(self, table: Table, places: Array, rates: Array) -> Array:
@@ -37,11 +46,17 @@ class FusedEngine:
         return self._run(member, table, places[None], np.empty(0))
 
     def weights(self) -> Array:
-        return self._weights
+        return np.stack([member.average[: self._size] for member in self._members])
+
+    def _padded(self, numbers: Array | float) -> Array:
+        padded = aligned(_whole_vectors(self._size) + LANES)
+        padded[: self._size] = numbers
+        return padded
 
     def _run(self, member: int, table: Table, places: Array, rates: Array) -> float:
         rows = table.z, table.y, table.weight, np.ascontiguousarray(places, np.int64)
-        return float(kernels.run(self._plan, self._members[member], *rows, rates, self._steps))
+        own = self._members[member]
+        return float(kernels.run(self._plan, own, *rows, rates, self._averaging, self._steps))
 
 
 def _plan(shape: Shape, k: float) -> kernels.Plan:

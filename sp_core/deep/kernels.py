@@ -11,8 +11,8 @@ import numpy as np
 from numba import types
 
 from sp_core.deep import passes
-from sp_core.deep.engine import BETAS
 from sp_core.deep.products import HEIGHT, RUN, correlate, project, propagate
+from sp_core.deep.recipe import BETAS
 from sp_core.engines.compiling import OPTIONS, call, named_by_content
 from sp_core.formula import Formula
 from sp_core.networks.weights import Array
@@ -56,6 +56,8 @@ class Member(NamedTuple):
     gradient: Array
     mean: Array
     square: Array
+    average: Array
+    pace: Array
     decay: Array
 
 
@@ -116,9 +118,13 @@ def _run(
     weight: Array,
     places: Array,
     rates: Array,
+    averaging: float,
     steps_done: int,
 ) -> float:
-    """The sum of the losses of (batches, rows) places. With rates, it steps after each batch."""
+    """The sum of the losses on (batches, rows) places.
+
+    With rates, it steps after each batch. With none, it scores the running average.
+    """
     total, batch = 0.0, places.shape[1]
     for step in range(len(places)):
         for start in range(0, batch, HEIGHT):
@@ -130,7 +136,7 @@ def _run(
                 for column in range(z.shape[1]):
                     plan.z[column, row] = z[place, column]
             plan.loss[0] = 0
-            _forward(plan, member.weights, rows)
+            _forward(plan, member.weights if len(rates) else member.average, rows)
             total += plan.loss[0]
             if len(rates):
                 _backward(plan, member.weights, member.gradient, rows)
@@ -141,12 +147,15 @@ def _run(
                 member.gradient,
                 member.mean,
                 member.square,
+                member.average,
+                member.pace,
                 member.decay,
                 len(member.weights),
                 np.float32(1 / batch),
                 np.float32(rates[step]),
                 np.float32(1 / (1 - BETAS[0] ** steps)),
                 np.float32(1 / (1 - BETAS[1] ** steps)),
+                np.float32(averaging),
             )
     return total
 

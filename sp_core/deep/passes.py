@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sp_core import ops
-from sp_core.deep.engine import BETAS, EPSILON
 from sp_core.deep.products import RUN, STRIDE
+from sp_core.deep.recipe import BETAS, EPSILON
 from sp_core.engines.functions import evaluate
 from sp_core.engines.lanes import Memory, Total, Value, loop, vectorised
 from sp_core.formula import Formula, trace
@@ -163,21 +163,25 @@ def adamw(
     gradient: Memory,
     mean: Memory,
     square: Memory,
+    average: Memory,
+    pace: Memory,
     decay: Memory,
     size: Value,
     per_row: Value,
     rate: Value,
     mean_gain: Value,
     square_gain: Value,
+    averaging: Value,
 ) -> None:
-    """One step on gradient * per_row, which is left at 0. The gains undo the moments' bias."""
+    """`Optimiser`'s step on gradient * per_row, left at 0. The gains undo the moments' bias."""
     for at in loop(0, size, weights.length):
         slope = gradient[at] * per_row + _FLOOR
         gradient[at] = slope.like(0)
         mean[at] = first = mean[at] * BETAS[0] + slope * (1 - BETAS[0])
         square[at] = second = square[at] * BETAS[1] + slope * slope * (1 - BETAS[1])
         direction = first * mean_gain / ((second * square_gain).call("sqrt") + EPSILON)
-        weights[at] -= (direction + weights[at] * decay[at]) * rate
+        weights[at] = new = weights[at] - (direction * pace[at] + weights[at] * decay[at]) * rate
+        average[at] += (new - average[at]) * averaging
 
 
 def _odds(exponent: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sp_core.networks.weights import Array
-from sp_core.rows.inputs import InputMap
+from sp_core.rows.inputs import InputMap, reciprocal
 from sp_core.rows.selection import Rows, Selection, blocks, checked, moments
 
 CELLS = 2**22  # of a table that is mapped once and kept; a larger one is mapped as it is used
@@ -89,7 +90,14 @@ class DeepProblem:
         """The fitted map for a value of the setting `inputs`."""
         kind = "robust" if inputs == "embeddings" else inputs
         if kind not in self._maps:
-            self._maps[kind] = InputMap.fit(kind, self.train.x, self.train.weight)
+            fitted = InputMap.fit(kind, self.train.x, self.train.weight)
+            if kind == "robust":
+                # A 0/1 column has no quartiles to speak of, and would be several times too large.
+                low, high = self._ends
+                gain = reciprocal(high - low) * (fitted.gain > 0)
+                gain[self.graded] = fitted.gain[self.graded]
+                fitted = replace(fitted, gain=gain)
+            self._maps[kind] = fitted
         return self._maps[kind]
 
     def mapped(self, rows: Rows, inputs: str) -> MappedRows:
@@ -102,11 +110,18 @@ class DeepProblem:
     @cached_property
     def graded(self) -> Array:
         """The inputs with more than two values. Any function of the others is a straight line."""
-        x, every = self.train.x, list(blocks(len(self.train.y)))
-        low = np.min([x[at].min(axis=0) for at in every], axis=0)
-        high = np.max([x[at].max(axis=0) for at in every], axis=0)
-        between = [((low < (part := x[at])) & (part < high)).any(axis=0) for at in every]
+        low, high = self._ends
+        between = [((low < block) & (block < high)).any(axis=0) for block in self._blocks()]
         return np.flatnonzero(np.any(between, axis=0))
+
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        """(inputs,) least and greatest values."""
+        ends = np.array([(block.min(axis=0), block.max(axis=0)) for block in self._blocks()], float)
+        return ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
+
+    def _blocks(self) -> Iterator[Array]:
+        return (self.train.x[block] for block in blocks(len(self.train.y)))
 
     @cached_property
     def shares(self) -> Array:

@@ -9,23 +9,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from sp_core.deep import engine
+from sp_core.deep import engine, recipe
 from sp_core.deep.problem import CELLS, DeepProblem, MappedRows
 from sp_core.deep.sampling import Shuffled, held_out
 from sp_core.growth import Diverged
 from sp_core.networks.deep import DeepNetwork
-from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
-from sp_core.neurons import resolve
 from sp_core.settings.deep import DeepSettings
 from sp_core.settings.fields import Refused
 
-CHECKPOINTS = 16
+CHECKPOINTS = 24  # at most; closer together at first, when a small table is soon overfitted
 LEAST_STEPS = 8  # in an epoch
-MOST_PARAMETERS = 10**8  # of all members together; training keeps five numbers for each
-_WARM_UP = 0.05  # share of the steps in which the rate rises
-_WAVES = 2  # for each input that is embedded
-_FREQUENCY = 0.3  # spread of the waves' first frequencies, in turns per unit
+MOST_PARAMETERS = 10**8  # of all members together; training keeps a few numbers for each
+# A few held-out rows are a noisy judge, so a member's checkpoint goes by all members' losses too.
+_POOLED = 0.6
+# Averaging the members undoes some overfitting, so a later checkpoint this near the best is taken.
+_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class Epoch:
 
 def parameters(problem: DeepProblem, settings: DeepSettings) -> int:
     """Those of all `settings.members`, even for a problem on which one member stands for them."""
-    return settings.members * _shape(problem, settings).size
+    return settings.members * recipe.shape_of(problem, settings).size
 
 
 def train(
@@ -58,8 +57,8 @@ def train(
     `settings.members`, each holding out another part. Raises Diverged if a loss is not finite.
     """
     runs = [_Run(problem, settings, seed) for problem, seed in zip(problems, seeds, strict=True)]
-    epochs = {math.ceil(settings.epochs * (at + 1) / CHECKPOINTS) for at in range(CHECKPOINTS)}
-    for epoch in sorted(epochs):
+    squares = [(at + 1) ** 2 for at in range(CHECKPOINTS)]
+    for epoch in sorted({math.ceil(settings.epochs * each / squares[-1]) for each in squares}):
         yield [run.train_to(epoch) for run in runs]
 
 
@@ -67,7 +66,8 @@ class _Run:
     """The members in training on one problem."""
 
     def __init__(self, problem: DeepProblem, settings: DeepSettings, seed: int) -> None:
-        self._problem, self._settings, self._shape = problem, settings, _shape(problem, settings)
+        self._problem, self._settings = problem, settings
+        self._shape = recipe.shape_of(problem, settings)
         self._parameters = parameters(problem, settings)
         if self._parameters > MOST_PARAMETERS:
             raise Refused(
@@ -88,10 +88,12 @@ class _Run:
         self._orders = list(map(Shuffled, trained, shuffling.spawn(members)))
         rows = max(map(len, self._orders))
         self._batch = min(settings.batch_size, rows)
-        self._epoch_steps, self._steps = max(math.ceil(rows / self._batch), LEAST_STEPS), 0
-        self._best = _first_weights(self._shape, problem, settings, members, starting)
-        self._least_losses = np.full(members, math.inf)
-        self._engine = engine.start(self._shape, self._best, settings)
+        self._epoch_steps = max(math.ceil(rows / self._batch), LEAST_STEPS)
+        self._steps, self._all_steps = 0, settings.epochs * self._epoch_steps
+        self._best = recipe.first_weights(self._shape, problem, settings.scalar, members, starting)
+        self._least_scores = np.full(members, math.inf)
+        optimiser = recipe.Optimiser.of(self._shape, settings.weight_decay, self._all_steps)
+        self._engine = engine.start(self._shape, self._best, optimiser, settings)
         # The rows that an engine is given at a time: their inputs and their sums take CELLS each.
         widest = max(self._shape.columns, *(layer.bias.shape[0] for layer in self._shape.dense))
         self._block = max(CELLS // widest, 1)
@@ -107,9 +109,7 @@ class _Run:
                 f"the {where} loss is not finite at epoch {epoch}: "
                 "lower learning_rate, or look for extreme values in the rows"
             )
-        better = losses < self._least_losses
-        self._least_losses = np.minimum(losses, self._least_losses)
-        self._best = np.where(better[:, None], self._engine.weights(), self._best)
+        self._keep_best(losses)
         problem, settings = self._problem, self._settings
         network = partial(
             DeepNetwork,
@@ -124,6 +124,13 @@ class _Run:
         val_loss = float(losses.mean())
         return Epoch(epoch, self._parameters, train_loss * units, val_loss * units, network)
 
+    def _keep_best(self, losses: Array) -> None:
+        scores = losses + _POOLED * (losses.mean() - losses)
+        tolerance = _TOLERANCE if len(losses) > 1 else 0
+        better = scores <= self._least_scores * (1 + tolerance)
+        self._least_scores = np.minimum(scores, self._least_scores)
+        self._best = np.where(better[:, None], self._engine.weights(), self._best)
+
     def _descend(self, last_step: int) -> float:
         """Returns the mean loss of the rows met."""
         members, total = len(self._orders), 0.0
@@ -133,17 +140,11 @@ class _Run:
             steps = min(most, last_step - self._steps)
             places = np.stack([order.next(steps * self._batch) for order in self._orders])
             table, places = self._train.take(places.reshape(members, steps, self._batch))
-            rates = self._rates(self._steps + np.arange(steps))
+            done = (self._steps + np.arange(steps) + 0.5) / self._all_steps
+            rates = self._settings.learning_rate * recipe.rate_shares(done)
             total += float(self._engine.descend(table, places, rates).sum())
             self._steps += steps
         return total / rows
-
-    def _rates(self, steps: Array) -> Array:
-        """A short rise, then half a cosine down to 0."""
-        done = (steps + 0.5) / (self._settings.epochs * self._epoch_steps)
-        share = np.minimum(done / _WARM_UP, 1) * (1 + np.cos(np.pi * done)) / 2
-        rates: Array = self._settings.learning_rate * share
-        return rates
 
     def _loss(self, member: int, rows: MappedRows, chosen: Array) -> float:
         places = np.flatnonzero(chosen)
@@ -152,36 +153,3 @@ class _Run:
             for start in range(0, len(places), self._block)
         )
         return total / float(rows.rows.weight[places].sum(dtype=float))
-
-
-def _shape(problem: DeepProblem, settings: DeepSettings) -> Shape:
-    sources = None
-    if settings.inputs == "embeddings":
-        sources = tuple(np.repeat(problem.graded, _WAVES).tolist())
-    neuron, columns = resolve(settings.neuron), problem.input_map(settings.inputs).columns
-    return Shape(neuron, columns, sources, settings.layers, settings.width, problem.classes)
-
-
-def _first_weights(
-    shape: Shape,
-    problem: DeepProblem,
-    settings: DeepSettings,
-    members: int,
-    random: np.random.Generator,
-) -> Array:
-    """(members, size) float32. Each predicts the target's mean, or the classes' shares."""
-    weights = np.zeros((members, shape.size), np.float32)
-    *hidden, last = shape.dense
-    for layer in hidden:
-        weight, bias = layer.weight.of(weights), layer.bias.of(weights)
-        weighted, inputs = layer.weight.shape
-        weight[:] = random.standard_normal(weight.shape, np.float32) / math.sqrt(inputs)
-        bias[:, weighted:] = shape.neuron.scalar_start(settings.scalar)
-    if shape.classes:
-        last.bias.of(weights)[:] = np.log(problem.shares)[:, None]
-    if embedding := shape.embedding:
-        waves = embedding.frequency.of(weights).shape
-        embedding.scale.of(weights)[:] = embedding.height.of(weights)[:] = 1
-        embedding.frequency.of(weights)[:] = random.normal(0, math.tau * _FREQUENCY, waves)
-        embedding.phase.of(weights)[:] = random.uniform(-math.pi, math.pi, waves)
-    return weights

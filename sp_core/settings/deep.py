@@ -22,9 +22,9 @@ class DeepSettings:
 
     neuron: str | Neuron = field(default="sp", metadata=NEURON)
     layers: int = setting(2, "Hidden layers.", kind=int, low=1, high=4)
-    width: int = setting(48, "Neurons in each hidden layer.", kind=int, low=1, high=8192)
+    width: int = setting(24, "Neurons in each hidden layer.", kind=int, low=1, high=8192)
     members: int = setting(
-        4,
+        8,
         "Networks that each hold out other rows, and whose predictions are averaged.",
         kind=int,
         low=1,
@@ -33,23 +33,23 @@ class DeepSettings:
     k: float = setting(2.0, "Sharpness of the gate.", kind=float, low=1e-6, high=1e6)
     scalar: float | None = scalar_setting()
     learning_rate: float = setting(
-        0.01, "AdamW's largest step size.", kind=float, low=1e-12, high=1e30
+        0.015, "AdamW's largest step size.", kind=float, low=1e-12, high=1e30
     )
     weight_decay: float = setting(
-        0.03,
+        0.1,
         "AdamW's decay: each step shrinks the weights by this times the step size.",
         kind=float,
         low=0,
         high=1e9,
     )
     epochs: int = setting(
-        64,
+        40,
         "Passes over the rows; on a small table, an epoch is 8 batches.",
         kind=int,
         low=1,
         high=1_000_000,
     )
-    batch_size: int = setting(128, "Rows in each step.", kind=int, low=1, high=1_000_000)
+    batch_size: int = setting(64, "Rows in each step.", kind=int, low=1, high=1_000_000)
     inputs: str = setting(
         "embeddings",
         "How numbers enter: standardised, robustly scaled, in bins, or with learnt waves.",

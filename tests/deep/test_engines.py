@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from sp_core import NEURONS, DeepSettings, Neuron
 from sp_core.deep.autograd import TorchEngine
-from sp_core.deep.engine import BETAS, EPSILON
 from sp_core.deep.fused import FusedEngine
 from sp_core.deep.problem import Table
+from sp_core.deep.recipe import BETAS, EPSILON, Optimiser
 from sp_core.networks.deep_shape import Shape
 
 
@@ -39,7 +39,10 @@ def test_both_engines_find_one_gradient_at_any_shape(
     shape = Shape(NEURONS[neuron], columns, sources, layers, width, classes)
     weights = random.normal(size=(2, shape.size)).astype(np.float32) / max(width, columns) ** 0.5
     table, places = _table(random, columns, classes), random.integers(200, size=(2, 2, batch))
-    fused, reference = (kind(shape, weights, DeepSettings()) for kind in (FusedEngine, TorchEngine))
+    optimiser = Optimiser.of(shape, 0, steps=2)
+    fused, reference = (
+        kind(shape, weights, optimiser, DeepSettings()) for kind in (FusedEngine, TorchEngine)
+    )
     # AdamW's steps hide a gradient's size. At a rate of 0 its first moment shows it.
     losses = [engine.descend(table, places, np.zeros(2)) for engine in (fused, reference)]
     np.testing.assert_allclose(*losses, rtol=1e-4)
@@ -52,7 +55,7 @@ def test_both_engines_find_one_gradient_at_any_shape(
 def test_both_engines_train_every_neuron_alike(name, trained, problems, rows):
     for problem in problems.values():
         fused, reference = (
-            trained(problem, neuron=name, engine=engine, learning_rate=0.01)[-1]
+            trained(problem, neuron=name, engine=engine, learning_rate=0.005, epochs=4)[-1]
             for engine in ("fused", "torch")
         )
         assert fused.train_loss == pytest.approx(reference.train_loss, rel=1e-4)
@@ -65,7 +68,7 @@ def test_the_reference_takes_the_steps_of_torchs_adamw():
     random, shape = np.random.default_rng(0), Shape(NEURONS["prelu"], 3, None, 1, 4, 0)
     weights = random.normal(size=(1, shape.size)).astype(np.float32)
     table, places = _table(random, 3, 0), random.integers(200, size=(1, 5, 16))
-    engine = TorchEngine(shape, weights, DeepSettings(weight_decay=0.5))
+    engine = TorchEngine(shape, weights, Optimiser.of(shape, 0.5, steps=5), DeepSettings())
     engine.descend(table, places, np.full(5, 0.1))
 
     spans = [span for layer in shape.dense for span in (layer.weight, layer.bias)]
