@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import time
-from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ import psutil
 import pytest
 from polars.testing import assert_frame_equal
 
-import spgrow
+from spgrow.execution.connection import connect
 from spgrow.results.progress import progress
 from spgrow.results.store import reading
 from spgrow.tracking.environment import QUIET
@@ -39,6 +39,7 @@ class Lab:
             "folds": 2,
             "seeds": 2,
             "max_neurons": 4,
+            "baselines": ["linear"],
             "search": {"steps": 20, "refit": ["none", "output"]},
             "data": [{"frame": "table", "target": "y"}],
             **changes,
@@ -90,39 +91,12 @@ class Lab:
             assert_frame_equal(*frames, check_exact=True)
 
     @staticmethod
-    def assert_tracked(folder, uri=None):
-        """MLflow has one ended run a trial, with its very curve, under its own summary."""
-        from mlflow import MlflowClient
+    def assert_tracked(folder):
+        from spgrow.tracking.audit import faults
 
         from spgrow.tracking.destination import local_uri
 
-        results, client = spgrow.load(folder), MlflowClient(uri or local_uri(folder.parent))
-        experiment = client.get_experiment_by_name(results.name)
-        runs = client.search_runs([experiment.experiment_id], max_results=10_000)
-        roles = Counter(run.data.tags["role"] for run in runs)
-        summaries = results.datasets.height * len(results.study.models)
-        assert roles == {"trial": results.trials.height, "summary": summaries, "report": 1}
-        assert {run.info.status for run in runs} <= {"FINISHED", "FAILED"}
-
-        by_id = {run.info.run_id: run.data.tags for run in runs}
-        unseen = set(results.trials.select("dataset", "split", "model", "trial").iter_rows())
-        curves = results.curves.rows_by_key(["dataset", "split", "model", "trial"], named=True)
-        for run_id, tags in by_id.items():
-            if tags["role"] == "trial":
-                key = tags["dataset"], int(tags["split"]), tags["model"], int(tags["trial"])
-                unseen.remove(key)
-                parent = by_id[tags["mlflow.parentRunId"]]
-                assert (parent["role"], parent["dataset"], parent["model"]) == (
-                    "summary",
-                    *key[::2],
-                )
-                for metric in ("train_mse", "val_mse"):
-                    logged = [(p.step, p.value) for p in client.get_metric_history(run_id, metric)]
-                    assert sorted(logged) == [(p["neurons"], p[metric]) for p in curves[key]]
-            elif tags["role"] == "summary":
-                steps = [point.step for point in client.get_metric_history(run_id, "test_mse")]
-                assert len(steps) == len(set(steps)) > 0
-        return client, runs
+        assert not list(faults(folder, local_uri(folder.parent)))
 
 
 @pytest.fixture(scope="module")
@@ -133,3 +107,13 @@ def lab():
         if process.poll() is None:
             for each in [*process.children(recursive=True), process]:
                 each.kill()
+
+
+@pytest.fixture(scope="module")
+def ray():
+    """One Ray for a module's studies. Its workers can import the toys beside this file."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(Path(__file__).parent)
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
+        with connect(None, 2):
+            yield

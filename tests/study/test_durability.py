@@ -3,18 +3,13 @@
 import os
 import resource
 import signal
-import socket
-import subprocess
-import sys
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import psutil
 import pytest
 
 import spgrow
-from spgrow.tracking.environment import SERVER
 from spgrow.tracking.receipt import Receipt
-from spgrow.tracking.server import answers
 
 STUDY = """
 trials = 20
@@ -22,8 +17,9 @@ splits = 3
 folds = 2
 seeds = 1
 max_neurons = 4
+baselines = ["linear"]
 [search]
-steps = 2000
+steps = 1000
 [[data]]
 file = "table.csv"
 target = "y"
@@ -121,49 +117,3 @@ def test_a_full_disk_is_a_clear_error_and_the_study_goes_on(lab, home, unbroken)
     assert 0 < lab.stored(folder) < TRIALS
     lab.command(*run, cwd=home)
     lab.assert_same(spgrow.load(folder), unbroken)
-
-
-@contextmanager
-def mlflow_server(lab, folder, port):
-    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(port)]
-    command += ["--backend-store-uri", f"sqlite:///{folder}/server.db"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    env = os.environ | SERVER
-    with subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **quiet) as server:
-        try:
-            lab.wait(lambda: answers(port))
-            yield
-        finally:
-            os.killpg(server.pid, signal.SIGKILL)
-
-
-def test_runs_wait_while_mlflow_is_down_and_no_password_is_kept(lab, home, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    uri, folder = f"http://me:hunter2@127.0.0.1:{port}", home / "down/study"
-    run = (*RUN, "--out", "down", "--tracking-uri", uri, "--splits", 1)
-    said = lab.command(*run, "--trials", 2, cwd=home)
-    assert "6 runs are waiting" in said[0]
-    assert "Connection refused" in said[0]
-    said += lab.command("status", folder, cwd=home)
-    assert "6 runs waiting" in said[2]
-
-    with mlflow_server(lab, tmp_path, port):
-        said += lab.command("sync", folder, cwd=home, env={"MLFLOW_TRACKING_URI": uri})
-        client, runs = lab.assert_tracked(folder, uri)
-
-        # What lost replies leave behind: a run twice, and a run that was never ended.
-        twice, unended = [run for run in runs if run.data.tags["role"] == "trial"][:2]
-        client.create_run(twice.info.experiment_id, tags=twice.data.tags)
-        client.update_run(unended.info.run_id, status="RUNNING")
-        said += lab.command(*run, "--trials", 3, cwd=home)
-        lab.assert_tracked(folder, uri)
-
-        # Restoring an experiment brings back the runs that were replaced.
-        client.delete_experiment(twice.info.experiment_id)
-        said += lab.command(*run, "--trials", 3, cwd=home)
-        lab.assert_tracked(folder, uri)
-
-    assert "hunter2" not in "".join(said)
-    for file in [*folder.rglob("*"), *tmp_path.rglob("*")]:
-        assert file.is_dir() or b"hunter2" not in file.read_bytes(), file

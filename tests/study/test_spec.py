@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from spgrow import spec
 from spgrow.errors import InputError
+from spgrow.learners import learner_named
 from spgrow.names import file_name
 from spgrow.spec.reading import ready_studies
 from spgrow.spec.space import Choice, Range, parse_domain, write_domain
@@ -32,8 +33,32 @@ def test_only_data_is_required(tmp_path):
 
 def test_without_a_full_refit_the_defaults_leave_the_papers_method_alone(tmp_path):
     plain = read(tmp_path, f'{DATA}[search]\nrefit = "none"').space("sp")
+    assert plain["inputs"] == "standard"
     assert (plain["weight_decay"], plain["members"], plain["whiten"]) == (0, 1, False)
     assert isinstance(read(tmp_path, DATA).space("sp")["weight_decay"], Range)
+
+
+def test_each_model_takes_the_shared_settings_that_its_learner_has(tmp_path):
+    study = read(
+        tmp_path,
+        f'{DATA}[search]\nsteps = 7\nlayers = 3\ninputs = "bins"\n[model.tall]\nneuron = "snake"\n'
+        'network = "deep"\n[model.mlp]\nestimator = "sklearn.neural_network.MLPRegressor"\n'
+        "hidden_layer_sizes = [[8, 8]]",
+    )
+    assert study.learners == {"relu": "grown", "sp": "grown", "tall": "deep", "mlp": "estimator"}
+    assert (study.space("sp")["steps"], study.space("tall")["layers"]) == (7, 3)
+    assert {study.space(model)["inputs"] for model in study.models} == {"bins"}
+    assert study.space("mlp")["hidden_layer_sizes"] == (8, 8)
+    assert isinstance(study.space("tall")["scalar"], Range)
+    assert (study.pruned, study.rivals("sp")) == (["tall"], ["relu", "sp"])
+
+
+def test_the_rows_settle_the_task(tmp_path):
+    study = read(tmp_path, f"{DATA}[search]\nk = 2")
+    assert spec.for_task(study, "regression").learners["sp"] == "grown"
+    assert spec.for_task(study, "classification").learners["sp"] == "deep"
+    with pytest.raises(InputError, match='layers: is a setting of network = "deep"'):
+        spec.for_task(read(tmp_path, f"{DATA}[search]\nlayers = 2"), "regression")
 
 
 def test_a_variant_overrides_the_search_which_overrides_the_top(tmp_path):
@@ -56,7 +81,7 @@ def test_a_variant_overrides_the_search_which_overrides_the_top(tmp_path):
         (f"trials = 0{DATA}", "trials: .* 1, not 0"),
         (f"gpus = 1.5{DATA}", "gpus: must be a whole number, or a fraction"),
         (f"cpus = 1e-9{DATA}", "cpus: must be a whole number, or a fraction"),
-        (f'sampler = "grid"{DATA}[search]\nsteps = {[*range(1, 99)]}', "grid has 150,528 points"),
+        (f'sampler = "grid"{DATA}[search]\nsteps = {[*range(1, 99)]}', "grid has 112,896 points"),
         (f'goal = "fit"{DATA}[search]\npatience = 2', "patience needs validation rows"),
         (f"trials = true{DATA}", "trials: .*integer"),
         (f'goal = "generalize"{DATA}', "goal: .*'generalise'"),
@@ -84,6 +109,21 @@ def test_a_variant_overrides_the_search_which_overrides_the_top(tmp_path):
         ('[[data]]\nfile = "a.csv"', "target is missing"),
         ("trials = 3", r"needs a \[\[data\]\]"),
         ("trials = = 3", "line 1"),
+        (f'baselines = ["boosted"]{DATA}', "baselines: .*Did you mean 'boosting'"),
+        (f'network = "deap"{DATA}', "network: .*Did you mean 'deep'"),
+        (
+            f'network = "grown"{DATA}[search]\nlayers = 2',
+            'layers: is a setting of network = "deep"',
+        ),
+        (
+            f'network = "deep"{DATA}[model.sp]\nsteps = 2',
+            'steps: is a setting of network = "grown"',
+        ),
+        (f'network = "deep"\ngoal = "fit"{DATA}', "needs validation rows"),
+        (f'network = "grown"\ntask = "classification"{DATA}', 'Use network = "deep"'),
+        (f'{DATA}[model.x]\nestimator = "sklearn.svm.SVQ"', "cannot load sklearn.svm.SVQ"),
+        (f'{DATA}[model.x]\nestimator = "sklearn.svm.SVR"\ngama = 1', "Did you mean 'gamma'"),
+        (f'task = "regression"{DATA}[model.x]\nestimator = "sklearn.svm.SVC"', "is a classifier"),
     ],
 )
 def test_an_error_names_its_key(tmp_path, text, message):
@@ -98,13 +138,15 @@ values = st.recursive(
 )
 
 
-@given(st.sampled_from(["k", "steps", "schedule", "refit", "skip", "patience"]), values)
-def test_any_value_is_refused_or_survives_the_store(setting, written):
+@pytest.mark.parametrize("kind", ["grown", "deep", "estimator"])
+@given(st.sampled_from(["k", "steps", "schedule", "layers", "skip", "max_neurons"]), values)
+def test_any_value_is_refused_or_survives_the_store(kind, setting, written):
+    learner = learner_named(kind)
     try:
-        domain = parse_domain(setting, written)
+        domain = parse_domain(learner, setting, written)
     except ValueError:
         return
-    assert parse_domain(setting, write_domain(domain)) == domain
+    assert parse_domain(learner, setting, write_domain(learner, setting, domain)) == domain
 
 
 @pytest.mark.parametrize("name", ready_studies())
@@ -112,8 +154,10 @@ def test_a_ready_study_goes_by_its_name(name):
     assert spec.read(name).name == name
 
 
-def test_the_template_shows_the_true_defaults():
-    text = template('a "b"', {"file": "it's.csv", "target": "курс"})
+@pytest.mark.parametrize(("task", "kind"), [("regression", "grown"), ("classification", "deep")])
+def test_the_template_shows_the_true_defaults(task, kind):
+    data = {"file": "it's.csv", "target": "курс", "task": task}
+    text = template('a "b"', data, learner_named(kind))
     uncommented = re.sub(r"(?m)^# (\w+ = )", r"\1", text.partition("# A variant")[0])
     assert len(tomllib.loads(uncommented)) > 15
     plain, explicit = (spec.from_keys(tomllib.loads(t), Path(), "") for t in (text, uncommented))

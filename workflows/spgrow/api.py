@@ -11,7 +11,9 @@ from typing import Any
 from rich.console import Console
 
 from spgrow import pipeline, spec
+from spgrow.data.loading import load
 from spgrow.display import Display
+from spgrow.names import seed_for
 from spgrow.outcome import Results
 from spgrow.tracking.destination import tracking_uri as choose_uri
 
@@ -48,12 +50,20 @@ def run(
     else:
         name = keys.get("name", "frame")
         checked, frames = spec.of_table({"frame": name}, name, keys), {name: study}
+        if "name" not in keys:
+            checked = spec.of_table({"frame": name}, _name_by_rows(checked, frames), keys)
     # A notebook gets plain lines: Rich's bars need ipywidgets there, and warn at each refresh.
     display = Display(Console(quiet=quiet, force_jupyter=False, force_terminal=sys.stdout.isatty()))
     launch = pipeline.Launch(Path(out), choose_uri(tracking_uri, Path(out)), workers, ray)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "IProgress not found")  # importing Optuna in a notebook
         return pipeline.run(checked, launch, display, frames)
+
+
+def _name_by_rows(study: spec.Study, frames: Mapping[str, Any]) -> str:
+    """The same frame goes on in the same folder, and another frame gets its own."""
+    hashes = [dataset.hash for dataset in load(study.data, study.base, frames).datasets]
+    return f"frame-{seed_for(*hashes):08x}"
 
 
 def _as_in_a_file(keys: Mapping[str, Any]) -> dict[str, Any]:

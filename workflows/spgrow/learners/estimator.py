@@ -57,7 +57,7 @@ class Estimator(Learner):
             raise ValueError('must be an import path or "file.py:name"')
         if isinstance(value, list | tuple):
             return tuple(self.check(setting, item) for item in value)
-        if not isinstance(value, bool | int | float | str):
+        if not isinstance(value, bool | int | float | str) or value != value:  # NaN
             raise ValueError(f"must be a number, a text, true or false, or a list, not {value!r}")
         return value
 

@@ -46,8 +46,10 @@ class Retraining:
         contender, learner = self.contender, self.contender.learner
         settings = widest = self._settings(best)
         learner.warm_up(settings, self.bench.fold)
+        if not learner.grows:  # a grown model's later steps are its curve by size
+            widest = self._ending_at(best, settings)
         if not contender.tuned_at_their_size:
-            widest = contender.at_their_size(settings, [self.bench.fold])
+            widest = contender.at_their_size(widest, [self.bench.fold])
         curves, chosen = self._curves(best, widest, self._validation(best, settings, widest))
 
         predictions, saved = points([], PREDICTION_COLUMNS), None
