@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from spgrow.cli.options import RUNS, Out, Stored, TrackingUri, stored_studies
-from spgrow.errors import SpgrowError
 
 
 def ui(
@@ -19,17 +18,19 @@ def ui(
 ) -> None:
     """Serve MLflow's UI on this machine, and print the link to each study."""
     from spgrow.results.store import meta, reading
-    from spgrow.tracking.server import serving
+    from spgrow.tracking.server import open_server
 
     folders = stored_studies(study, out)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     typer.echo("Starting MLflow's server. Ctrl-C stops it.")
-    with suppress(KeyboardInterrupt), serving(folders[0].resolve().parent, port) as server:
+    with suppress(KeyboardInterrupt):
+        server = open_server(folders[0].resolve().parent, port)
         for folder in folders:
             with reading(folder) as db:
-                name = meta(db, "study")["name"]
-            typer.echo(f"{name}: {server.link(name) or 'not in this MLflow; see `spgrow sync`'}")
-        raise SpgrowError(f"MLflow's server ended with status {server.process.wait()}.")
+                name, study_id = meta(db, "study")["name"], meta(db, "id")
+            link = server.link(name, study_id)
+            typer.echo(f"{name}: {link or 'not in this MLflow; see `spgrow sync`'}")
+        server.serve()
 
 
 def sync(study: Stored = None, out: Out = RUNS, tracking_uri: TrackingUri = None) -> None:

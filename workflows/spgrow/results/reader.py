@@ -127,6 +127,13 @@ def baselines_of(db: sqlite3.Connection, dataset: str) -> list[Baseline]:
     return [Baseline(name, from_blob(columns, blob), saved) for name, columns, blob, saved in rows]
 
 
+def fingerprint(db: sqlite3.Connection) -> str:
+    """Differs after any trial or winner has been stored, or stored anew."""
+    trials = db.execute("SELECT count(*), max(started) FROM trials").fetchone()
+    winners = db.execute("SELECT count(*), max(finished) FROM winners").fetchone()
+    return json.dumps([trials, winners])
+
+
 def to_blob(array: Points) -> tuple[str, bytes]:
     return ",".join(array.dtype.names or ()), array.tobytes()
 

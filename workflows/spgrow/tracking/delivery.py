@@ -1,26 +1,32 @@
 """Walks a study's store and gives MLflow what it lacks."""
 
-import json
-import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
 
-from mlflow.entities import Dataset, DatasetInput
-
-from spgrow.names import file_name, seed_for
-from spgrow.results.rows import TRIAL_COLUMNS, trial_from_row
-from spgrow.results.store import meta, reading
-from spgrow.spec import Study
-from spgrow.spec.space import fixed
-from spgrow.tracking import pages, runs
-from spgrow.tracking.destination import is_server
-from spgrow.tracking.experiment import Content, Experiment, Heading, Known
+from spgrow.names import seed_for
+from spgrow.results import reader
+from spgrow.results.store import reading
+from spgrow.tracking import bulk, local, notes, runs, summary
+from spgrow.tracking.backend import Backend, Known, milliseconds
+from spgrow.tracking.client import ClientBackend
+from spgrow.tracking.destination import artifacts_of, local_uri, without_secrets
+from spgrow.tracking.experiment import Experiment, Heading
+from spgrow.tracking.front import Front
+from spgrow.tracking.outline import Outline
+from spgrow.tracking.pages import SEARCH_TABLE
 from spgrow.tracking.receipt import Receipt
+from spgrow.tracking.summary import Summary
 from spgrow.trial.records import SearchKey, Trial
 
-_BATCH = 32
-_SERVER_WRITERS = 8  # SQLite takes one writer at a time
+_MOST_WINNERS = 200  # at a time: each is read with its predictions, and with its search
+
+
+def open_backend(uri: str, out: Path, name: str) -> Backend:
+    if uri == local_uri(out):
+        local.prepare(out)
+        if bulk.is_tested(out):
+            return bulk.BulkBackend(out, name)
+    return ClientBackend(uri, name, artifacts_of(out, name))
 
 
 class Delivery:
@@ -28,145 +34,102 @@ class Delivery:
 
     def __init__(self, folder: Path, uri: str) -> None:
         self._folder = folder = folder.resolve()
-        with reading(folder) as db:
-            self._study = study = Study.model_validate(meta(db, "study"))
-            self._datasets = [
-                name for (name,) in db.execute("SELECT dataset FROM datasets ORDER BY rowid")
-            ]
-            study_id = meta(db, "id")
-        self._shared = {model: fixed(study.space(model)) for model in study.models}
-        self._basis = study.winner_basis
-        self._experiment = Experiment(uri, folder.parent, study.name, study_id)
-        self._writers = ThreadPoolExecutor(_SERVER_WRITERS if is_server(uri) else 1)
+        self._uri = without_secrets(uri)
+        self._outline = outline = Outline(folder)
+        self._backend = open_backend(uri, folder.parent, outline.study.name)
+        self._experiment = Experiment(self._backend, outline.study_id)
+        # The id and the time of creation tell one MLflow from another.
+        self._identity = f"{self._backend.id}@{self._backend.created}"
+        self._winners_at_once = min(self._backend.batch, _MOST_WINNERS)
+        self._front: Front | None = None
         self._last_trial = self._last_winner = self._delivered = 0
-        self._reconciled = False
 
     def catch_up(self) -> bool:
-        """Deliver a batch of what is new in the store, and tell whether there was any."""
-        if not self._reconciled:
-            if self._is_complete() and not self._experiment.restored:
+        """Deliver a batch of what is new in the store, and tell whether more may be waiting."""
+        if self._front is None:
+            if self._is_complete() and not self._backend.restored:
                 return False
             self._experiment.reconcile()
-            self._save_views(self._datasets[:1])
-            self._reconciled = True
-            self._write_receipt("")
+            self._front = Front(self._folder, self._outline, self._experiment)
+            self._write_receipt(self._front)
         # Summaries go first: they are what people look at, and they would wait behind every trial.
-        found = self._summaries() + (self._trials() if self._study.track != "winners" else 0)
-        if found:
-            self._write_receipt("")
-        return found > 0
+        winners = self._summaries(self._front)
+        trials = self._trials() if self._outline.logs_trials else 0
+        self._front.refresh()
+        if winners or trials:
+            self._write_receipt(self._front)
+        return winners == self._winners_at_once or trials == self._backend.batch
 
     def finish(self) -> None:
         while self.catch_up():
             pass
-        if self._reconciled:
-            self._report()
-            self._write_receipt(self._state())
+        if self._front:
+            self._front.report()
+            self._write_receipt(self._front, self._state())
 
     def _trials(self) -> int:
-        query = f"SELECT id, {TRIAL_COLUMNS} FROM trials WHERE id > ? ORDER BY id LIMIT {_BATCH}"
+        outline, experiment = self._outline, self._experiment
         with reading(self._folder) as db:
-            rows = db.execute(query, [self._last_trial]).fetchall()
-        trials = [trial_from_row(row[1:]) for row in rows]
-        parents = [self._open_summary(key.dataset, key.model, t.started) for key, t in trials]
-        list(self._writers.map(self._trial, trials, parents))
-        self._last_trial = rows[-1][0] if rows else self._last_trial
-        self._delivered += len(rows)
-        return len(rows)
+            stored = reader.trials_after(db, self._last_trial, self._backend.batch)
+        trials = [(each.key, each.trial) for each in stored]
+        first = {(key.dataset, key.model): trial.started for key, trial in reversed(trials)}
+        experiment.hold([summary.heading(outline, *of, milliseconds(first[of])) for of in first])
+        self._deliver(trials, [self._heading(key, trial) for key, trial in trials])
+        self._last_trial = stored[-1].id if stored else self._last_trial
+        self._delivered += len(stored)
+        return len(stored)
 
-    def _trial(self, record: tuple[SearchKey, Trial], parent: Known) -> None:
-        key, trial = record
-        run = self._experiment.open(runs.trial_heading(key, trial, parent.run_id))
-        if not run.ended:
-            content = runs.trial_content(trial, self._shared[key.model], self._study.goal)
-            self._experiment.end(run, content)
+    def _heading(self, key: SearchKey, trial: Trial, *, won: bool = False) -> Heading:
+        parent = self._experiment.known[runs.summary_key(key.dataset, key.model)]
+        return runs.trial_heading(self._outline, key, trial, parent.run_id, won=won)
 
-    def _summaries(self) -> int:
+    def _deliver(
+        self, trials: Sequence[tuple[SearchKey, Trial]], headings: Sequence[Heading]
+    ) -> list[Known]:
+        opened = self._experiment.open(headings)
+        contents = [
+            (run, runs.trial_content(self._outline, key.model, trial))
+            for run, (key, trial) in zip(opened, trials, strict=True)
+            if run.ended is None
+        ]
+        self._experiment.end(contents)
+        return opened
+
+    def _summaries(self, front: Front) -> int:
         """Those whose last split has just been concluded."""
-        query = (
-            "SELECT id, dataset, model, finished, hash, origin, splits = ("
-            " SELECT count(*) FROM winners AS other WHERE other.id <= this.id"
-            " AND other.dataset = this.dataset AND other.model = this.model"
-            ") FROM winners AS this JOIN datasets USING (dataset)"
-            f" WHERE id > ? ORDER BY id LIMIT {_BATCH}"
-        )
         with reading(self._folder) as db:
-            rows = db.execute(query, [self._last_winner]).fetchall()
-        for self._last_winner, dataset, model, finished, digest, origin, last in rows:
-            if last and not (run := self._open_summary(dataset, model, finished)).ended:
-                source = Dataset(
-                    dataset[:500], digest[:32], "spgrow", json.dumps({"origin": origin})
-                )
-                self._end_summary(run, dataset, model, source)
-            self._delivered += last
-        return len(rows)
+            stored = reader.winners_after(db, self._last_winner, self._winners_at_once)
+            keys = [notice.key for notice in stored if notice.is_last]
+            due = [Summary.read(db, self._outline, key.dataset, key.model) for key in keys]
+        opened = self._experiment.open([each.heading for each in due])
 
-    def _open_summary(self, dataset: str, model: str, started: float) -> Known:
-        return self._experiment.open(runs.summary_heading(dataset, model, self._basis, started))
+        won = [w for each in due for w in each.winning_trials] if self._outline.logs_trials else []
+        winners = self._deliver(won, [self._heading(*each, won=True) for each in won])
+        run_ids = {key: run.run_id for (key, _), run in zip(won, winners, strict=True)}
 
-    def _end_summary(self, run: Known, dataset: str, model: str, source: Dataset) -> None:
-        with reading(self._folder) as db:
-            summary = runs.summary(db, dataset, model, self._shared[model])
-        self._experiment.client.log_inputs(run.run_id, [DatasetInput(source)])
-        if summary.saved_model:
-            self._log_model(run, summary.saved_model)
-        self._experiment.end(run, summary.content)
-
-    def _log_model(self, run: Known, saved_model: bytes) -> None:
-        from mlflow.pyfunc import save_model
-
-        with tempfile.TemporaryDirectory() as scratch:
-            weights, model = Path(scratch, "model.safetensors"), Path(scratch, "model")
-            weights.write_bytes(saved_model)
-            # Inferring the requirements takes seconds, and would have pip look for spgrow by name.
-            save_model(model, "spgrow.model.pyfunc", weights, pip_requirements=[])
-            self._experiment.client.log_artifacts(run.run_id, str(model), "model")
-
-    def _report(self) -> None:
-        folder, experiment = self._folder, self._experiment
-        if not (folder / "verdict.json").exists():
-            return
-        name, now = f"{self._study.name}: report", time.time()
-        run = experiment.open(Heading("report", name, {"role": "report"}, now, self._state()))
-        if run.ended:
-            return
-        for dataset in self._datasets:
-            figure = folder / "figures" / "datasets" / f"{file_name(dataset)}.png"
-            for model in self._study.models if figure.exists() else ():
-                if summary := experiment.known.get(runs.summary_key(dataset, model)):
-                    experiment.client.log_artifact(summary.run_id, figure)
-        for artifact in ("report.html", "verdict.json", "scores.parquet", "figures/curves.png"):
-            if (folder / artifact).exists():
-                experiment.client.log_artifact(run.run_id, folder / artifact)
-        self._save_views(self._datasets[: pages.MOST_VIEWS])
-        sentence = json.loads((folder / "verdict.json").read_bytes())["sentence"]
-        note = pages.note(experiment.id, run.run_id, sentence)
-        experiment.client.set_experiment_tag(experiment.id, pages.NOTE_TAG, note)
-        experiment.end(run, Content(now))
-
-    def _save_views(self, datasets: list[str]) -> None:
-        experiment = self._experiment
-        views: dict[int | str, str] = {pages.ALL_RUNS: pages.all_runs(experiment.study_id)}
-        for number, dataset in enumerate(datasets):
-            views[number] = pages.view(experiment.study_id, dataset, self._study.goal)
-        for key, view in views.items():
-            experiment.client.set_experiment_tag(experiment.id, pages.view_tag(key), view)
+        contents = []
+        for run, each in zip(opened, due, strict=True):
+            front.show(each)
+            if run.ended is None:
+                note = notes.description(each, front.pages, run.run_id, run_ids, self._uri)
+                files = {SEARCH_TABLE: notes.search_table(each)}
+                contents.append((run, each.content(run.run_id, note, files)))
+        self._experiment.end(contents)
+        self._last_winner = stored[-1].id if stored else self._last_winner
+        self._delivered += len(due)
+        return len(stored)
 
     def _state(self) -> str:
-        query = "SELECT (SELECT count(*) FROM trials), (SELECT count(*) FROM winners)"
         with reading(self._folder) as db:
-            trials, winners = db.execute(query).fetchone()
-        verdict = self._folder / "verdict.json"
+            stored = reader.fingerprint(db)
+        verdict, outline = self._folder / "verdict.json", self._outline
         reported = verdict.read_text(encoding="utf-8") if verdict.exists() else ""
-        state = self._experiment.study_id, self._basis, self._study.track, trials, winners, reported
-        return f"{seed_for(*state):08x}"
+        return f"{seed_for(outline.study_id, outline.study.track, stored, reported):08x}"
 
     def _is_complete(self) -> bool:
         """Listing a huge experiment takes minutes, which a study with nothing new is spared."""
         receipt = Receipt.read(self._folder)
-        return (receipt.experiment, receipt.complete) == (self._experiment.identity, self._state())
+        return (receipt.experiment, receipt.complete) == (self._identity, self._state())
 
-    def _write_receipt(self, complete: str) -> None:
-        experiment = self._experiment
-        receipt = Receipt(experiment.identity, pages.page(experiment.id), self._delivered, complete)
-        receipt.write(self._folder)
+    def _write_receipt(self, front: Front, complete: str = "") -> None:
+        Receipt(self._identity, front.first_page, self._delivered, complete).write(self._folder)

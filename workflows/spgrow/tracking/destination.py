@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from urllib.parse import quote
 
+from spgrow.names import file_name
+
 LOCAL_STORE = "mlflow.db"
 LOCAL_ARTIFACTS = "mlartifacts"
 
@@ -21,8 +23,17 @@ def sqlite_uri(path: Path) -> str:
     return "sqlite:///" + re.sub(r"[%?]", lambda mark: quote(mark[0]), str(path.resolve()))
 
 
+def artifacts_of(out: Path, study: str) -> Path:
+    """The folder for an experiment's files, where no server keeps them."""
+    return out.resolve() / LOCAL_ARTIFACTS / file_name(study)
+
+
 def is_server(uri: str) -> bool:
-    return uri.startswith(("http://", "https://", "databricks"))
+    return uri.startswith(("http://", "https://")) or is_databricks(uri)
+
+
+def is_databricks(uri: str) -> bool:
+    return uri == "databricks" or uri.startswith("databricks://")
 
 
 def without_secrets(text: str) -> str:

@@ -1,6 +1,6 @@
 """The driver's handle on the process that feeds MLflow.
 
-A run costs MLflow more than a small trial costs to train, so delivery has a process of its own.
+MLflow is slow to import, and a server may be slow or down, so delivery has a process of its own.
 """
 
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 from spgrow.tracking.environment import CLIENT
 from spgrow.tracking.receipt import Receipt
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 
 
 class Feed:

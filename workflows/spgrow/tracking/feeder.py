@@ -6,39 +6,44 @@ It follows the store until a line on its input asks it to finish, and ends with 
 import gc
 import os
 import signal
-import sqlite3
 import sys
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from spgrow.tracking.destination import without_secrets
+from spgrow.tracking.destination import local_uri, without_secrets
 from spgrow.tracking.receipt import Receipt
 
-_IDLE_SECONDS = 0.2
+_IDLE_SECONDS = 1.0  # in which runs gather, to be written together
 _LONGEST_PAUSE = 30.0
+# MLflow imports these if it finds them, which takes two fifths of its start. Its plug-ins for
+# servers may need them; our own store does not.
+_UNUSED = ("pandas", "polars", "pyarrow", "scipy")
 
 
 def main(folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
     finishing = threading.Event()
     threading.Thread(target=_listen, args=[finishing], daemon=True).start()
-    from sqlalchemy import Engine, event
-
+    uri = os.environ["MLFLOW_TRACKING_URI"]
+    with _quick_imports(_UNUSED if uri == local_uri(folder.parent) else ()):
+        import mlflow.store.tracking.dbmodels.models  # noqa: F401
     from spgrow.tracking.delivery import Delivery
+    from spgrow.tracking.patience import wait_out_rate_limits
 
-    event.listen(Engine, "connect", _without_fsync)
+    wait_out_rate_limits()
     gc.freeze()  # the collector would walk MLflow's modules again and again
     pause = 1.0
     while True:
         last_try = finishing.is_set()
         try:
-            delivery = Delivery(folder, os.environ["MLFLOW_TRACKING_URI"])
+            delivery = Delivery(folder, uri)
             while not finishing.is_set():
-                if delivery.catch_up():
-                    pause = 1.0
-                else:
+                if not delivery.catch_up():
                     finishing.wait(_IDLE_SECONDS)
+                pause = 1.0
             delivery.finish()
             return
         except Exception as error:  # whatever it is, training goes on and the runs wait
@@ -58,10 +63,16 @@ def _cause(error: BaseException) -> str:
     return without_secrets(str(error).strip() or repr(error)).splitlines()[0][:300]
 
 
-def _without_fsync(connection: object, _: object) -> None:
-    """MLflow commits six times a run. In WAL mode a power cut can lose commits, but break none."""
-    if isinstance(connection, sqlite3.Connection):
-        connection.execute("PRAGMA synchronous = NORMAL")
+@contextmanager
+def _quick_imports(hidden: Sequence[str]) -> Iterator[None]:
+    """With no collection of garbage, and as if the `hidden` packages were not installed."""
+    gc.disable()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    yield
+    for name in hidden:
+        del sys.modules[name]
+    gc.freeze()
+    gc.enable()
 
 
 def _listen(finishing: threading.Event) -> None:

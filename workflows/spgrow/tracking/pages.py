@@ -1,85 +1,150 @@
-"""How a study looks in MLflow's UI: its saved chart views and the note above them.
+"""Where a study's things are in MLflow's UI, and the saved views that show them.
 
-MLflow does not document the format of a view, so a browser test guards it.
+MLflow documents neither its addresses nor the format of a view, so browser tests guard them.
 """
 
 import json
-import re
-import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
 
 from spgrow.names import file_name
-from spgrow.tracking.tags import STUDY_TAG, SUMMARY_TAG
+from spgrow.tracking.outline import Outline
+from spgrow.tracking.tags import KEY_TAG, STUDY_TAG, SUMMARY_TAG
 
-# Each view is a tag that MLflow loads whenever it creates a run.
-MOST_VIEWS = 20
-NOTE_TAG = "mlflow.note.content"
-ALL_RUNS = "all"
+VIEW_TAG = "mlflow.sharedViewState."
+OUR_VIEWS = f"{VIEW_TAG}spgrow"
+OUR_PAGES = "mlflow.spgrow.page."  # MLflow shows no tag that starts with its name
+INDEX = "datasets.md"  # of the report's run
+SEARCH_TABLE = "search.md"  # of a summary
 
-
-def view_tag(key: int | str) -> str:
-    """`key` is a dataset's number, or ALL_RUNS."""
-    return f"mlflow.sharedViewState.spgrow{key}"
-
-
-def page(experiment_id: str, key: int | str = 0) -> str:
-    """A view's address within the UI."""
-    return (
-        f"#/experiments/{experiment_id}/runs?viewStateShareKey=spgrow{key}"
-        f"&compareRunsMode={'TABLE' if key == ALL_RUNS else 'CHART'}&workflowType=machine_learning"
-    )
+# A view is a tag of the experiment, and a server loads them all whenever it creates a run.
+# Datasets beyond these get links that carry a filter, with MLflow's own choice of charts.
+_MOST_VIEWS = 200
+# Or a browser that is new to MLflow shows its pages for language models.
+_TRAINING = "workflowType=machine_learning"
 
 
-def view(study_id: str, dataset: str, goal: str) -> str:
-    """The dataset's summary runs, with every model's curves overlaid."""
-    metrics = ["train_mse"] if goal == "fit" else ["test_mse", "train_mse"]
-    title = f"{dataset}: MSE by neurons"
-    only = f"tags.`{SUMMARY_TAG}` = '{file_name(dataset)}'"
-    state = {
-        "searchFilter": f"{only} AND tags.`{STUDY_TAG}` = '{study_id}'",
-        "runsHiddenMode": "SHOW_ALL",
-        "globalLineChartConfig": {"xAxisKey": "step", "lineSmoothness": 0},
-        "compareRunSections": [
-            {"uuid": "curves", "name": title, "display": True, "isReordered": True, "columns": 2}
-        ],
-        "compareRunCharts": [
-            {
-                "uuid": metric,
-                "type": "LINE",
-                "metricKey": metric,
-                "metricSectionId": "curves",
-                "scaleType": "log",
-                "xAxisKey": "step",
-                "lineSmoothness": 0,
-            }
-            for metric in metrics
-        ],
+class Pages:
+    def __init__(self, outline: Outline, experiment_id: str) -> None:
+        self._outline = outline
+        self._runs = f"#/experiments/{experiment_id}/runs"
+        self._ours = f"tags.`{STUDY_TAG}` = '{outline.study_id}'"
+        # With the study in its key, a view can never stand for another study of the same name.
+        self._prefix = f"spgrow{outline.study_id[:8]}"
+        each = 1 + len(outline.models) * outline.logs_trials
+        viewed = list(outline.datasets)[: max(1, _MOST_VIEWS // each)]
+        self._viewed = {dataset: number for number, dataset in enumerate(viewed)}
+
+    def run(self, run_id: str) -> str:
+        return f"{self._runs}/{run_id}?{_TRAINING}"
+
+    def artifact(self, run_id: str, name: str) -> str:
+        return f"{self._runs}/{run_id}/artifacts/{name}?{_TRAINING}"
+
+    def curves(self, dataset: str) -> str:
+        """Every model's curves on the dataset, overlaid."""
+        if dataset in self._viewed:
+            return self._view(self._viewed[dataset], "CHART")
+        return self._filtered(self._summaries_of(dataset), "CHART")
+
+    def search(self, dataset: str, model: str) -> str:
+        """The model's trials on the dataset, the best first."""
+        if dataset in self._viewed:
+            return self._view(self._search_key(dataset, model), "TABLE")
+        order = quote(_metric(self._outline.best), safe="")
+        trials = self._filtered(self._trials_of(dataset, model), "TABLE")
+        return f"{trials}&orderByKey={order}&orderByAsc=true"
+
+    def summaries(self) -> str:
+        return self._view("summaries", "TABLE")
+
+    def views(self, created: int) -> dict[str, str]:
+        """The experiment's tags that hold them."""
+        return {
+            f"{VIEW_TAG}{self._prefix}-{key}": json.dumps(
+                {"name": name[:200], "createdAt": created, "state": json.dumps(state)}
+            )
+            for key, name, state in self._states()
+        }
+
+    def _states(self) -> Iterator[tuple[int | str, str, Mapping[str, Any]]]:
+        outline = self._outline
+        summaries = f"tags.role = 'summary' AND {self._ours}"
+        scores = [_metric(name) for name in outline.headline_scores]
+        yield "summaries", "Summaries", _table(summaries, "tags.`dataset`", scores)
+        for dataset, number in self._viewed.items():
+            yield number, dataset, self._charts(dataset)
+            for model in outline.models if outline.logs_trials else ():
+                settings = [f"params.`{name}`" for name in outline.shown_settings[model]]
+                columns = [_metric(outline.best), *settings, "tags.`winner`"]
+                table = _table(self._trials_of(dataset, model), columns[0], columns)
+                yield self._search_key(dataset, model), f"{dataset}: trials of {model}", table
+
+    def _charts(self, dataset: str) -> dict[str, Any]:
+        outline, charts = self._outline, []
+        for part in outline.parts if outline.has_neurons else ():
+            line = _chart("LINE", outline.curve(part))
+            charts.append(line | {"scaleType": "log", "xAxisKey": "step", "lineSmoothness": 0})
+        charts.append(_chart("BAR", outline.score))
+        title = f"{dataset[:200]}: {outline.task.loss_name}"
+        section = {"uuid": "ours", "name": title, "display": True, "isReordered": True}
+        return {
+            "searchFilter": self._summaries_of(dataset),
+            "orderByKey": "tags.`model`",
+            "orderByAsc": True,
+            "runsHiddenMode": "SHOW_ALL",
+            "globalLineChartConfig": {"xAxisKey": "step", "lineSmoothness": 0},
+            "compareRunSections": [section | {"columns": 2}],
+            "compareRunCharts": charts,
+            "isAccordionReordered": True,
+        }
+
+    def _search_key(self, dataset: str, model: str) -> str:
+        return f"{self._viewed[dataset]}-{self._outline.models.index(model)}"
+
+    def _summaries_of(self, dataset: str) -> str:
+        return f"tags.`{SUMMARY_TAG}` = '{file_name(dataset)}' AND {self._ours}"
+
+    def _trials_of(self, dataset: str, model: str) -> str:
+        clauses = [f"tags.`{KEY_TAG}` LIKE '{file_name(dataset)}/{file_name(model)}/%'"]
+        # To LIKE, "_" is any character. A name that is not its own file name has a hash in that.
+        for tag, name in (("dataset", dataset), ("model", model)):
+            if "_" in name and name == file_name(name):
+                clauses.append(f"tags.{tag} = '{name}'")
+        return " AND ".join([*clauses, self._ours])
+
+    def _view(self, key: int | str, mode: str) -> str:
+        view = f"viewStateShareKey={self._prefix}-{key}"
+        return f"{self._runs}?{view}&compareRunsMode={mode}&{_TRAINING}"
+
+    def _filtered(self, only: str, mode: str) -> str:
+        return (
+            f"{self._runs}?searchFilter={quote(only, safe='')}&compareRunsMode={mode}&{_TRAINING}"
+        )
+
+
+def first_page_tag(study_id: str) -> str:
+    """The experiment's tag that holds the address at which the study opens."""
+    return f"{OUR_PAGES}{study_id}"
+
+
+def plain_page(experiment_id: str) -> str:
+    return f"#/experiments/{experiment_id}/runs?{_TRAINING}"
+
+
+def _metric(name: str) -> str:
+    return f"metrics.`{name}`"
+
+
+def _table(only: str, order: str, columns: Sequence[str]) -> dict[str, Any]:
+    return {
+        "searchFilter": only,
+        "orderByKey": order,
+        "orderByAsc": True,
+        "selectedColumns": list(columns),
     }
-    return _saved(dataset, state)
 
 
-def all_runs(study_id: str) -> str:
-    """A table of the report, then the summaries, then the trials."""
-    order = {"orderByKey": "tags.`role`", "orderByAsc": True}
-    return _saved("All runs", {"searchFilter": f"tags.`{STUDY_TAG}` = '{study_id}'", **order})
-
-
-def note(experiment_id: str, report_run: str, sentence: str) -> str:
-    """Markdown, shown above every page of the experiment."""
-    report = (
-        f"#/experiments/{experiment_id}/runs/{report_run}/artifacts/report.html"
-        "?workflowType=machine_learning"
-    )
-    return (
-        f"**[Report]({report})** | [All runs]({page(experiment_id, ALL_RUNS)})"
-        f" | {_as_text(sentence[:600])}"
-    )
-
-
-def _saved(name: str, state: Mapping[str, object]) -> str:
-    created = round(1000 * time.time())
-    return json.dumps({"name": name, "createdAt": created, "state": json.dumps(state)})
-
-
-def _as_text(text: str) -> str:
-    return re.sub(r"[^\w\s,.;%'=-]|_", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+def _chart(kind: str, metric: str) -> dict[str, Any]:
+    return {"uuid": metric, "type": kind, "metricKey": metric, "metricSectionId": "ours"}

@@ -1,24 +1,18 @@
-"""MLflow's UI, served on loopback."""
+"""MLflow's UI, served on loopback by the calling process, so that nothing can outlive it."""
 
-import json
 import os
-import signal
+import secrets
 import socket
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import warnings
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.parse import urlencode
+from typing import Any
 
-from spgrow.errors import InputError, SpgrowError
+from spgrow.errors import InputError
 from spgrow.tracking.destination import LOCAL_ARTIFACTS, LOCAL_STORE, local_uri
 from spgrow.tracking.environment import SERVER
-from spgrow.tracking.pages import page
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
@@ -26,70 +20,72 @@ _USUAL_PORT = 5000
 
 @dataclass(frozen=True)
 class Server:
-    port: int
-    process: "subprocess.Popen[bytes]"
+    listener: socket.socket
+    uri: str
+    token: str
+    app: Any
 
-    def link(self, study: str) -> str | None:
-        """The address of the study of that name, if this MLflow has it."""
-        query = urlencode({"experiment_name": study})
-        found = _get(self.port, f"/api/2.0/mlflow/experiments/get-by-name?{query}")
-        if found is None:
+    def link(self, study: str, study_id: str) -> str | None:
+        """The address at which the study opens, if this MLflow has one of that name."""
+        from mlflow import MlflowClient
+
+        from spgrow.tracking.pages import first_page_tag, plain_page
+
+        if (found := MlflowClient(self.uri).get_experiment_by_name(study)) is None:
             return None
-        return (
-            f"http://{_HOST}:{self.port}/{page(json.loads(found)['experiment']['experiment_id'])}"
-        )
+        page = found.tags.get(first_page_tag(study_id)) or plain_page(found.experiment_id)
+        return f"http://{_HOST}:{self.listener.getsockname()[1]}/?token={self.token}{page}"
+
+    def serve(self) -> None:
+        """Until a signal. Requests that came before the call have waited for it."""
+        import uvicorn
+
+        quiet = uvicorn.Config(self.app, log_level="error", timeout_graceful_shutdown=2)
+        uvicorn.Server(quiet).run([self.listener])
 
 
-@contextmanager
-def serving(out: Path, port: int | None) -> Iterator[Server]:
-    """Serve the MLflow store in `out`. Without a `port`, MLflow's usual one or any free one."""
+def open_server(out: Path, port: int | None) -> Server:
+    """For the MLflow store in `out`. Without a `port`, MLflow's usual one or any free one."""
     if not (out / LOCAL_STORE).exists():
         raise InputError(
             f"{out} has no {LOCAL_STORE}. Run a study first, or make it with `spgrow sync`."
         )
-    free = _free(port or _USUAL_PORT) or (None if port else _free(0))
-    if free is None:
+    listener = _listen(port or _USUAL_PORT) or (None if port else _listen(0))
+    if listener is None:
         raise InputError(f"Port {port} is taken. Choose another with --port.")
-    command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1"]
-    command += ["--host", _HOST, "--port", str(free)]
-    command += ["--backend-store-uri", local_uri(out)]
-    command += ["--artifacts-destination", (out / LOCAL_ARTIFACTS).absolute().as_uri()]
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(
-            command, env=os.environ | SERVER, stdout=log, stderr=log, start_new_session=True
-        ) as process,
-    ):
-        try:
-            while not answers(free):
-                if process.poll() is not None:
-                    log.seek(0)
-                    last_words = log.read()[-1000:].decode(errors="replace")
-                    raise SpgrowError(f"MLflow's server did not start:\n{last_words}")
-                time.sleep(0.2)
-            yield Server(free, process)
-        finally:
-            if sys.platform == "win32":
-                process.terminate()
-            else:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGTERM)  # MLflow runs its server as a child
+    os.environ.update(SERVER)
+    warnings.filterwarnings("ignore", module="mlflow")  # of its own imports' deprecations
+    from spgrow.tracking.gate import TokenGate
+
+    token = secrets.token_urlsafe(24)
+    app = TokenGate(_mlflow_app(out), token, listener.getsockname()[1])
+    return Server(listener, local_uri(out), token, app)
 
 
-def _free(port: int) -> int | None:
-    with suppress(OSError), socket.create_server((_HOST, port)) as probe:
-        return int(probe.getsockname()[1])
+def _mlflow_app(out: Path) -> Any:
+    from mlflow.server import constants, handlers
+    from mlflow.server.fastapi_app import create_fastapi_app
+
+    from spgrow.tracking import local
+
+    if os.access(out / LOCAL_STORE, os.W_OK):  # another user's studies can still be looked at
+        local.prepare(out)
+    uri, artifacts = local_uri(out), (out.resolve() / LOCAL_ARTIFACTS).as_uri()
+    os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = uri
+    os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifacts
+    handlers.initialize_backend_stores(uri, uri, artifacts)
+    return create_fastapi_app()
+
+
+def _listen(port: int) -> socket.socket | None:
+    with suppress(OSError):
+        return socket.create_server((_HOST, port))
     return None
 
 
 def answers(port: int) -> bool:
-    return _get(port, "/health") is not None
-
-
-def _get(port: int, path: str) -> bytes | None:
-    """Not through urllib, which would send it to the user's proxy."""
+    """Whether an MLflow is up there. Not through urllib, which would ask the user's proxy."""
     with suppress(OSError, HTTPException), closing(HTTPConnection(_HOST, port, 60)) as connection:
-        connection.request("GET", path)
-        response = connection.getresponse()
-        return response.read() if response.status == 200 else None
-    return None
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
