@@ -3,8 +3,9 @@
 import subprocess
 import sys
 
-NAMES = ("study", "training", "refit", "prediction", "scheduling", "commands", "loading", "scale")
+WHOLE_STUDIES = ("study", "tracking", "scale", "start", "defaults", "searches", "memory")
+PARTS = ("training", "refit", "prediction", "scheduling", "commands", "loading", "margin")
 
-for name in sys.argv[1:] or NAMES:
+for name in sys.argv[1:] or (*WHOLE_STUDIES, *PARTS):
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -1,14 +1,16 @@
-"""Seconds that each command takes, on a small table and a large one, and the memory of the large.
+"""Seconds that each command takes, on a small table and a large one.
 
-python -m benchmarks.commands
+python -m benchmarks.commands [ROWS]      (of the large one; 1,000,000 by default)
 """
 
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import chdir, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,56 +18,62 @@ import psutil
 
 from benchmarks.measuring import header, row
 
-STUDY = """
-trials = 2
-splits = 1
-folds = 1
-seeds = 1
-max_neurons = 4
-[[data]]
-file = "{}.csv"
-target = "y"
-"""
-SIZES = {"small": (500, 5), "large": (1_000_000, 20)}
+FOUR_TRIALS = "trials = 2\nsplits = 1\nfolds = 1\nseeds = 1\nmax_neurons = 4\n"
+_WATCH_SECONDS = 0.1
 
 
-def command(*arguments, status=0):
-    """Its seconds, and the peak MB of the driver, of a worker's own, and that a worker shares."""
-    start, peaks = time.perf_counter(), np.zeros(3)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    driver = psutil.Popen([sys.executable, "-m", "spgrow", *map(str, arguments)], **quiet)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            if driver.wait(0.1) != status:
-                raise RuntimeError(f"spgrow {arguments} failed")
-            return time.perf_counter() - start, *peaks / 1e6
-        with suppress(psutil.Error):
-            workers = [p for p in driver.children(recursive=True) if p.name() == "ray::_job"]
-            for worker in map(psutil.Process.memory_info, workers):
-                peaks[1:] = np.maximum(peaks[1:], [worker.rss - worker.shared, worker.shared])
-            peaks[0] = max(peaks[0], driver.memory_info().rss)
+class Took(NamedTuple):
+    """Peak MB are those of the driver, of a worker's own pages, and of those that it shares."""
+
+    seconds: float
+    driver: float
+    worker: float
+    shared: float
 
 
-def write(name, rows, columns):
+def command(*arguments, status=0, watched=False):
+    """Only a `watched` one has its memory measured, which takes time from it."""
+    start, peaks, ended = time.perf_counter(), np.zeros(3), threading.Event()
+    line = [sys.executable, "-m", "spgrow", *map(str, arguments)]
+    driver = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    def watch():
+        while watched and not ended.wait(_WATCH_SECONDS):
+            with suppress(psutil.Error):
+                peaks[0] = max(peaks[0], driver.memory_info().rss)
+                for child in driver.children(recursive=True):
+                    if child.name().startswith("ray::"):
+                        held = child.memory_info()
+                        peaks[1:] = np.maximum(peaks[1:], [held.rss - held.shared, held.shared])
+
+    threading.Thread(target=watch, daemon=True).start()
+    _, errors = driver.communicate()
+    ended.set()
+    if driver.returncode != status:
+        raise RuntimeError(f"spgrow {arguments} failed: {errors}")
+    return Took(time.perf_counter() - start, *peaks / 1e6)
+
+
+def write(name, rows, columns, keys=FOUR_TRIALS):
+    """NAME.csv, whose last column is the target, and NAME.toml, a study of it."""
     x = np.random.default_rng(0).normal(size=(rows, columns - 1))
     table = pl.DataFrame(x).with_columns(y=np.abs(x[:, 0]) * x[:, 1] + 0.1 * np.sin(99 * x[:, 2]))
     table.write_csv(f"{name}.csv", float_precision=6)
-    Path(f"{name}.toml").write_text(STUDY.format(name))
+    Path(f"{name}.toml").write_text(f'{keys}\n[[data]]\nfile = "{name}.csv"\ntarget = "y"\n')
 
 
-def main():
+def main(rows=1_000_000):
+    sizes = {"small": (500, 5), "large": (int(rows), 20)}
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        for name, shape in SIZES.items():
+        for name, shape in sizes.items():
             write(name, *shape)
         Path("wrong.toml").write_text("trails = 1")
-        header("seconds", *(f"{rows:,} x {columns}" for rows, columns in SIZES.values()))
-        row("`--help`", f"{command('--help')[0]:.2f}", "")
-        row("a study file's error", f"{command('run', 'wrong.toml', status=2)[0]:.2f}", "")
-        runs = [command("run", f"{name}.toml") for name in SIZES]
-        row("`run`, 4 trials", *(f"{seconds:.1f}" for seconds, *_ in runs))
-        for at, whose in enumerate(("the driver", "a worker, its own", "a worker, shared"), 1):
-            row(f"peak MB of {whose}", *(f"{run[at]:,.0f}" for run in runs))
+        command("run", "small.toml", "--out", "compiling")
+        header("seconds", *(f"{rows:,} x {columns}" for rows, columns in sizes.values()))
+        row("`--help`", f"{command('--help').seconds:.2f}", "")
+        row("a study file's error", f"{command('run', 'wrong.toml', status=2).seconds:.2f}", "")
         for title, arguments in {
+            "`run`, 4 trials": "run {0}.toml",
             "`run`, finished": "run {0}.toml",
             "`status`": "status {0}",
             "`compare`": "compare {0}",
@@ -74,8 +82,8 @@ def main():
             "`init`": "init {0}.csv --target y --out new-{0}.toml",
             "`predict`": "predict runs/{0}/models/{0}/sp.safetensors {0}.csv",
         }.items():
-            row(title, *(f"{command(*arguments.format(name).split())[0]:.1f}" for name in SIZES))
+            row(title, *(f"{command(*arguments.format(n).split()).seconds:.1f}" for n in sizes))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

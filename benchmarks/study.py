@@ -1,9 +1,10 @@
-"""Trials per second of a whole study, with every run in MLflow, beside the usual stacks.
+"""A whole study of small trials, every one a run in MLflow, beside JAX + Optuna + MLflow.
 
-    python -m benchmarks.study
+    python -m benchmarks.study [TRIALS ...]      (2,000 and 20,000 by default)
 
-spgrow runs 2,000 trials: 50 searches of 40. A peer runs the first search alone, and its time for
-2,000 trials is its start-up plus the rest at its rate.
+Both run every search, of 40 trials, on the same rows, and are timed from command to end. Only
+spgrow also reads the table, retrains the winners and writes a report. Each has first run a small
+study, so that its compiled code is cached; the peer also keeps the stores that it then made.
 """
 
 import json
@@ -17,102 +18,92 @@ import numpy as np
 import polars as pl
 
 import spgrow
-from benchmarks import study_peers as peers
+from benchmarks import study_peers as peer
+from benchmarks.commands import command
 from benchmarks.measuring import header, row
 from spgrow.data.loading import load
 from spgrow.data.splits import folds, splits
 from spgrow.names import seed_for
-from spgrow.results.store import reading
+from spgrow.tracking.receipt import Receipt
 
-SEARCHES = 50
-TOTAL = SEARCHES * peers.TRIALS
 STUDY = f"""
 models = ["sp"]
-trials = {peers.TRIALS}
-splits = {SEARCHES}
+baselines = ["naive", "linear"]
+trials = {peer.TRIALS}
 folds = 1
 seeds = 1
-max_neurons = {peers.NEURONS}
+max_neurons = {peer.NEURONS}
 [[data]]
 file = "table.csv"
 target = "y"
 [search]
-k = {{ low = {peers.K[0]}, high = {peers.K[1]}, log = true }}
-learning_rate = {{ low = {peers.RATE[0]}, high = {peers.RATE[1]}, log = true }}
+k = {{ low = {peer.K[0]}, high = {peer.K[1]}, log = true }}
+learning_rate = {{ low = {peer.RATE[0]}, high = {peer.RATE[1]}, log = true }}
 schedule = "one"
 refit = "none"
-steps = {peers.STEPS}
+steps = {peer.STEPS}
 """
 
 
-def timed(*command):
-    start = time.time()
-    done = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return start, time.time() - start, done.stdout
-
-
-def ours(folder):
+def write_study(folder):
     """400 rows leave a trial 256 to train on."""
     rng = np.random.default_rng(0)
     x = rng.uniform(size=(400, 5))
     y = np.sin(3 * x[:, 0] * x[:, 1]) + 2 * (x[:, 2] - 0.5) ** 2 + 0.1 * rng.normal(size=400)
     pl.DataFrame(x).with_columns(y=y).write_csv(folder / "table.csv")
     (folder / "study.toml").write_text(STUDY)
-    start, seconds, _ = timed("spgrow", "run", folder / "study.toml", "--out", folder)
-    with reading(folder / "study") as db:
-        [(first,)] = db.execute("SELECT min(started + seconds) FROM trials")
-    return spgrow.load(folder / "study"), first - start, seconds
 
 
-def save_first_fold(results, folder):
+def ours(folder, searches):
+    out = Path(tempfile.mkdtemp(dir=folder))
+    took = command("run", folder / "study.toml", "--splits", searches, "--out", out)
+    if (logged := Receipt.read(out / "study").delivered) != searches * peer.TRIALS + 1:
+        raise RuntimeError(f"MLflow has only {logged} runs")
+    return took.seconds, spgrow.load(out / "study")
+
+
+def save_folds(results, folder, searches):
     [dataset] = load(results.study.data, folder).datasets
-    train = dataset.take(splits(dataset, SEARCHES, seed_for(0, "table"))[0].train)
-    [fold] = folds(train, 1, seed_for(0, "table", 0))
-    fit, check = train.take(fold.train), train.take(fold.test)
-    np.savez(folder / "rows.npz", fit.x, fit.y, check.x, check.y)
+    rows = []
+    for number, split in enumerate(splits(dataset, searches, seed_for(0, "table"))):
+        train = dataset.take(split.train)
+        [fold] = folds(train, 1, seed_for(0, "table", number))
+        fit, check = train.take(fold.train), train.take(fold.test)
+        rows.append((fit.x[:], fit.y, check.x[:], check.y))
+    np.savez(folder / "rows.npz", *map(np.stack, zip(*rows, strict=True)))
 
 
-def main():
-    header(
-        "stack",
-        "trials run",
-        "start-up, s",
-        "s for 2,000",
-        "trials/s",
-        "spgrow's lead",
-        "median, best MSE",
+def theirs(folder):
+    start, module = time.perf_counter(), [sys.executable, "-m", "benchmarks.study_peers", folder]
+    parts = [
+        subprocess.Popen([*module, str(part)], stdout=subprocess.PIPE)
+        for part in range(peer.PROCESSES)
+    ]
+    values = [value for part in parts for value in json.loads(part.communicate()[0])]
+    return time.perf_counter() - start, values
+
+
+def compare(folder, searches):
+    seconds, results = ours(folder, searches)
+    best = results.trials.group_by("split").agg(pl.min("value"))["value"]
+    save_folds(results, folder, searches)
+    their_seconds, their_best = theirs(folder)
+    times = f"{seconds:.1f}", f"{their_seconds:.1f}", f"{their_seconds / seconds:.2f}x"
+    return (
+        f"{results.trials.height:,}",
+        *times,
+        *(f"{np.median(b):.4f}" for b in (best, their_best)),
     )
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        results, first, whole = ours(folder)
-        values = results.trials.filter(split=0)["value"]
-        errors = f"{values.median():.4f}, {values.min():.4f}"
-        row(
-            "spgrow",
-            f"{TOTAL:,}",
-            f"{first:.1f}",
-            f"{whole:.0f}",
-            f"{TOTAL / whole:.1f}",
-            "",
-            errors,
-        )
-        save_first_fold(results, folder)
-        for stack in peers.STACKS:
-            start, _, printed = timed("benchmarks.study_peers", stack, folder)
-            ended, values = np.array(json.loads(printed.splitlines()[-1])).T
-            each = (ended[-1] - ended[3]) / (len(ended) - 4)  # once both processes are warm
-            start_up = ended[3] - start - 4 * each
-            seconds = start_up + TOTAL * each
-            cells = (
-                f"{start_up:.1f}",
-                f"{seconds:,.0f}",
-                f"{TOTAL / seconds:.2f}",
-                f"{seconds / whole:.1f}x",
-            )
-            row(stack, len(ended), *cells, f"{np.median(values):.4f}, {values.min():.4f}")
+
+
+def main(*sizes):
+    header("trials", "spgrow, s", "peer, s", "lead", "spgrow's best MSE", "peer's best MSE")
+    for trials in map(int, sizes or (2000, 20_000)):
+        with tempfile.TemporaryDirectory() as scratch:
+            write_study(Path(scratch))
+            compare(Path(scratch), peer.PROCESSES)
+            row(*compare(Path(scratch), trials // peer.TRIALS))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
