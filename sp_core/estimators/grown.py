@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import fields, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -13,33 +14,35 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from sp_core.growth import Stage, grow
-from sp_core.networks.grown import Network
-from sp_core.networks.weights import Array, Weights
+from sp_core.estimators.choosing import Fold, Growth, Part, beats_linear, best_growth, linear
+from sp_core.estimators.data import group_numbers, predict_by_blocks, readable
+from sp_core.growth import grow
+from sp_core.networks.weights import Array
 from sp_core.neurons import Neuron, resolve
 from sp_core.rows.problem import Problem
 from sp_core.rows.selection import Selection, blocks, checked_weights
 from sp_core.settings.grown import Settings
 
 # What "auto" means under refit = "all". Otherwise it is the paper's method, as in Settings.
-_AUTO = {"weight_decay": 1.0, "members": 4}
-_ENOUGH = 100  # validation rows; a small table is held out several times over to reach this many
+# Each kind of inputs is tried with a decay of its own, so the choice suits noisy targets too.
+_DECAYS = {"standard": 1.0, "robust": 4.0, "bins": 5.0}
+_MEMBERS = 4
+_ENOUGH = 100  # held-out groups; a small table is held out several times over to reach this many
+_PLENTY = 10_000  # held-out rows, beyond which no further part is held out
 _MANY = 50_000  # rows from which prediction is worth compiling
-_CLEAR = 1.5  # standard errors by which a network must beat linear regression
-_CURVE = [("neurons", int), ("parameters", int), ("train_mse", float), ("val_mse", float)]
-
-_Part = tuple[Selection, Array, Array]  # x, y and weights
 
 
 class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A network with one hidden layer, grown a stage at a time. It scales x and y itself.
 
-    The width is chosen on held-out rows, and the network is then grown to it again on all rows.
+    The kind of inputs and the width are chosen on held-out rows, and that network is then grown
+    again on all rows.
     If no width clearly beats linear regression there, the result is that regression: 0 neurons.
 
     Attributes
     ----------
     curve_ : record array of neurons, parameters, train_mse and val_mse, one record per stage
+    inputs_ : the kind of inputs that `predict` uses
     neurons_ : the width that `predict` uses
     network_ : the `Network` of that width
     networks_ : the `Network` at each width up to it
@@ -73,9 +76,9 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         patience: int | None = None,
         engine: str = "auto",
         device: str = "cpu",
-        inputs: str = "standard",
+        inputs: str = "auto",
         scalar: float | None = None,
-        refit_matrix: int = 1500,
+        refit_matrix: int = 300,
         validation_fraction: float = 0.2,
         random_state: Any = None,
     ) -> None:
@@ -105,32 +108,53 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.validation_fraction = validation_fraction
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        settings = self._settings()
-        x, target = validate_data(self, X, y, y_numeric=True, dtype=[np.float64, np.float32])
-        target = target.astype(float)
-        weight = (
-            np.ones(len(x)) if sample_weight is None else checked_weights(sample_weight, len(x))
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Rows with the same label in `groups` are held out together."""
+        candidates = self._candidates()
+        table, target = validate_data(
+            self, X, y, accept_sparse="csr", y_numeric=True, dtype=[np.float64, np.float32]
         )
+        x, target, count = readable(table), target.astype(float), len(target)
+        weight = np.ones(count) if sample_weight is None else checked_weights(sample_weight, count)
         rows, weight = _distinct(x, target, weight)
+        group = np.arange(len(rows))
+        if groups is not None:
+            group = np.unique(group_numbers(groups, count)[rows], return_inverse=True)[1]
+            if self.validation_fraction and not group.any():
+                raise ValueError("groups must have two labels or more, for one to be held out")
         random = check_random_state(self.random_state)
-        seed, held_out = random.randint(2**31), self._held_out(random.permutation(len(rows)))
+        seed, held_out = random.randint(2**31), self._held_out(group, random)
 
-        def part(chosen: Any) -> _Part:
-            return Selection(x, rows[chosen]), target[rows[chosen]], weight[chosen]
+        def part(chosen: Array | slice) -> Part:
+            return Part(Selection(x, rows[chosen]), target[rows[chosen]], weight[chosen])
 
-        curve = None
+        def fold(held: Array) -> Fold:
+            validation = part(held)
+            return Fold(_problem(part(~held), validation), validation, group[held])
+
         if held_out:
-            curve, width = _validate(
-                ((part(~held), part(held)) for held in held_out), settings, seed
-            )
-            # The stopping rules have had their say; the width alone ends the second growth.
-            settings = replace(settings, patience=None, target_mse=None, max_neurons=width or 1)
-        inputs, outputs, weights = part(slice(None))
-        problem = Problem(inputs, outputs, sample_weight=weights)
-        stages = list(grow(problem, settings, seed)) if curve is None or width else []
-        networks = [stage.network for stage in stages] or [_linear(problem, settings)]
-        self.curve_ = _curve([stages]) if curve is None else curve
+            settings = self._choose(candidates, [*map(fold, held_out)], seed)
+        else:
+            settings = candidates[0]
+        problem = _problem(part(slice(None)))
+        if settings is None:
+            self.inputs_, networks = "standard", [linear(problem, candidates[0])]
+        else:
+            stages = list(grow(problem, settings, seed))
+            self.inputs_, networks = settings.inputs, [stage.network for stage in stages]
+            if not held_out:
+                self.curve_ = Growth(settings, [[stage] for stage in stages]).curve
         self.networks_ = {network.neurons: network for network in networks}
         self.network_, self.neurons_ = networks[-1], networks[-1].neurons
         return self
@@ -144,30 +168,51 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # scikit-learn's checks take longer than predicting a few rows, so a plain array skips them.
         plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.shape[1:] == (network.inputs,)
         plain = plain and not hasattr(self, "feature_names_in_") and bool(np.isfinite(np.sum(X)))
-        x: Any = X if plain else validate_data(self, X, reset=False)
-        return network.predict(x, compiled=len(x) >= _MANY)
+        x: Any = X if plain else validate_data(self, X, accept_sparse="csr", reset=False)
+        return predict_by_blocks(partial(network.predict, compiled=x.shape[0] >= _MANY), x)
 
     def staged_predict(self, X: ArrayLike) -> Iterator[Array]:
         """The prediction at each width in turn."""
         check_is_fitted(self)
         return (self.predict(X, neurons) for neurons in self.networks_)
 
-    def _settings(self) -> Settings:
-        values = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
-        for name, tuned in _AUTO.items():
-            if values[name] == "auto":
-                values[name] = tuned if self.refit == "all" else getattr(Settings, name)
-        settings = Settings(**values)
-        return replace(settings, neuron=resolve(settings.neuron))
+    def _candidates(self) -> list[Settings]:
+        """The settings for each kind of inputs that is to be tried."""
+        given = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
+        full, kinds = self.refit == "all", [self.inputs]
+        if self.inputs == "auto":
+            kinds = list(_DECAYS) if full else [Settings.inputs]
+        if self.members == "auto":
+            given["members"] = _MEMBERS if full else Settings.members
+        if self.weight_decay == "auto":
+            given["weight_decay"] = Settings.weight_decay
+        candidates = [Settings(**given | {"inputs": kind}) for kind in kinds]
+        if self.weight_decay == "auto" and full:
+            candidates = [replace(each, weight_decay=_DECAYS[each.inputs]) for each in candidates]
+        neuron = resolve(self.neuron)
+        return [replace(each, neuron=neuron) for each in candidates]
 
-    def _held_out(self, places: Array) -> list[Array]:
-        """(rows,) masks of validation rows that do not overlap, from each row's shuffled place."""
-        share = self.validation_fraction
+    def _choose(self, candidates: list[Settings], folds: list[Fold], seed: int) -> Settings | None:
+        """Sets `curve_`. Returns what to grow on all rows: None for linear regression."""
+        growth = best_growth(candidates, folds, seed)
+        self.curve_ = growth.curve
+        if not beats_linear(growth, folds):
+            return None
+        # The stopping rules have had their say; the width alone ends the second growth.
+        width = growth.best[0].neurons
+        return replace(growth.settings, patience=None, target_mse=None, max_neurons=width)
+
+    def _held_out(self, group: Array, random: np.random.RandomState) -> list[Array]:
+        """(rows,) masks of validation rows that do not overlap. Groups are numbered from 0."""
+        share, count = self.validation_fraction, int(group.max()) + 1
         if not (isinstance(share, Real) and 0 <= float(share) < 1):
             raise ValueError(f"validation_fraction must be from 0 to below 1, not {share!r}")
-        size = min(math.ceil(share * len(places)), len(places) - 1)
-        folds = size and min(math.ceil(_ENOUGH / size), len(places) // size)
-        return [places // size == fold for fold in range(folds)]
+        size = min(math.ceil(share * count), count - 1)
+        if size == 0:
+            return []
+        wanted = min(_ENOUGH / size, _PLENTY / (share * len(group)))
+        part = random.permutation(count)[group] // size
+        return [part == fold for fold in range(min(math.ceil(wanted), count // size))]
 
 
 GrownRegressor.__doc__ = (GrownRegressor.__doc__ or "").rstrip() + "".join(
@@ -175,66 +220,24 @@ GrownRegressor.__doc__ = (GrownRegressor.__doc__ or "").rstrip() + "".join(
 )
 
 
-def _distinct(x: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+def _problem(train: Part, validation: Part | None = None) -> Problem:
+    return Problem(train.x, train.y, sample_weight=train.weight, validation=validation)
+
+
+def _distinct(x: Array | Selection, y: Array, weight: Array) -> tuple[Array, Array]:
     """The distinct rows of positive weight, in an order set by their values, and their weights.
 
     So a repeated row is the same as a weighted one, and cannot be both trained on and held out.
     """
-    key = np.zeros(len(x))
-    for place, column in enumerate(x.T):
-        key += column * np.float64(math.sin(place + 1))
+    key = np.zeros(len(y))
+    for block in blocks(len(y)):
+        for place, column in enumerate(x[block].T):
+            key[block] += column * np.float64(math.sin(place + 1))
     order = np.lexsort((key, y))
     order = order[weight[order] > 0]
     repeat = np.r_[False, (np.diff(y[order]) == 0) & (np.diff(key[order]) == 0)]
-    at = np.flatnonzero(repeat)
-    repeat[at] = (x[order[at]] == x[order[at - 1]]).all(axis=1)
+    suspects = np.flatnonzero(repeat)
+    for block in blocks(len(suspects)):
+        at = suspects[block]
+        repeat[at] = (x[order[at]] == x[order[at - 1]]).all(axis=1)
     return order[~repeat], np.add.reduceat(weight[order], np.flatnonzero(~repeat))
-
-
-def _validate(
-    folds: Iterator[tuple[_Part, _Part]], settings: Settings, seed: int
-) -> tuple[Any, int]:
-    """The curve, and the best width: 0 unless it clearly beats linear regression."""
-    runs: list[list[Stage]] = []
-    held: list[tuple[Network, _Part]] = []
-    for (x, y, weight), validation in folds:
-        problem = Problem(x, y, sample_weight=weight, validation=validation)
-        runs.append(list(grow(problem, settings, seed)))
-        held.append((_linear(problem, settings), validation))
-    curve = _curve(runs)
-    best = int(curve.val_mse.argmin())
-    gains = [
-        weight[at] * (_squares(linear, x[at], y[at]) - _squares(run[best].network, x[at], y[at]))
-        for run, (linear, (x, y, weight)) in zip(runs, held, strict=True)
-        for at in blocks(len(y))
-    ]
-    gain = np.concatenate(gains)
-    gain /= np.abs(gain).max() or 1
-    clear = gain.mean() * math.sqrt(len(gain) - 1) > _CLEAR * gain.std()
-    return curve, int(curve.neurons[best]) if clear else 0
-
-
-def _squares(network: Network, x: Array, y: Array) -> Array:
-    squares: Array = (network.predict(x) - y) ** 2
-    return squares
-
-
-def _curve(runs: list[list[Stage]]) -> Any:
-    """The mean over runs, as far as all of them went."""
-    records = [
-        (
-            same[0].neurons,
-            same[0].parameters,
-            *np.array([(stage.train_mse, stage.val_mse) for stage in same], float).mean(axis=0),
-        )
-        for same in zip(*runs, strict=False)
-    ]
-    return np.rec.fromrecords(records, dtype=_CURVE)
-
-
-def _linear(problem: Problem, settings: Settings) -> Network:
-    """Linear regression, as a network of no neurons."""
-    neuron = resolve(settings.neuron)
-    weights = Weights.zeros(0, neuron.sums, problem.inputs + 1)
-    weights.linear[:] = *problem.slopes(), problem.y_moments[0]
-    return Network(neuron, settings.k, True, problem.x_moments[0], weights)

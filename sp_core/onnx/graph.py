@@ -40,7 +40,7 @@ class Graph:
         z = self.node("Min", z, self.constant(input_map.high))
         z = self.node("Sub", z, self.constant(input_map.centre))
         z = self.node("Mul", z, self.constant(input_map.gain))
-        if input_map.kind != "robust":
+        if input_map.kind == "standard":
             return z
         square = self.node("Div", self.node("Mul", z, z), self.constant(LIMIT**2))
         return self.node("Div", z, self.node("Sqrt", self.node("Add", square, self.constant(1))))

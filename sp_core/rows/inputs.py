@@ -7,7 +7,7 @@ Gorishniy et al. (embeddings for numerical features).
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from sp_core.networks.weights import Array
 from sp_core.rows.selection import Selection, moments
 from sp_core.settings.fields import INPUTS
 
-LIMIT = 5.0  # which a robust column nears, and never reaches
+LIMIT = 5.0  # which a robust or binned column nears, and never reaches
 _BINS = 4
 _SAMPLE = 8192  # rows that quantiles are taken from
 _LEAST_SPREAD = 0.2  # standard deviations; it scales a column whose quartiles are nearly equal
-_FAR = 1e9  # robust spreads; so far out a column is at its LIMIT, and its square is still finite
+_FAR = 1e9  # spreads; so far out a column is at its LIMIT, and its square is still finite
 _ARRAYS = ("source", "low", "high", "centre", "gain")
 
 
@@ -27,8 +27,8 @@ _ARRAYS = ("source", "low", "high", "centre", "gain")
 class InputMap:
     """Column j is (clip(x[source[j]], low[j], high[j]) - centre[j]) * gain[j]: of about unit size.
 
-    Robust columns are then bent towards ±LIMIT. Every array is (columns,), and each input's
-    columns come together, in the order of the inputs.
+    Robust and binned columns are then bent towards ±LIMIT. Every array is (columns,), and each
+    input's columns come together, in the order of the inputs.
     """
 
     kind: str
@@ -46,14 +46,11 @@ class InputMap:
             raise ValueError(f"inputs must be one of {', '.join(INPUTS)}, not {kind!r}")
         if kind == "robust":
             return _robust(x, weight)
-        cuts = _cuts(x, weight) if kind == "bins" else [np.empty(0)] * x.shape[1]
-        source = np.repeat(np.arange(len(cuts)), [len(each) + 1 for each in cuts])
-        # The outer bins are open, so that a straight line stays one beyond the training rows.
-        low = np.concatenate([np.r_[-np.inf, each] for each in cuts])
-        high = np.concatenate([np.r_[each, np.inf] for each in cuts])
-        unscaled = InputMap(kind, source, low, high, np.zeros(len(source)), np.ones(len(source)))
-        centre, spread = moments(unscaled.over(x), weight)
-        return replace(unscaled, centre=centre, gain=reciprocal(spread))
+        if kind == "bins":
+            return _bins(x, weight)
+        centre, spread = moments(x, weight)
+        far = np.full(len(centre), np.inf)
+        return InputMap(kind, np.arange(len(centre)), -far, far, centre, reciprocal(spread))
 
     @property
     def inputs(self) -> int:
@@ -70,7 +67,7 @@ class InputMap:
             np.minimum(np.maximum(z, self.low, out=z), self.high, out=z)
         z -= self.centre
         z *= self.gain
-        if self.kind == "robust":
+        if self.kind != "standard":
             z /= np.sqrt(1 + np.square(z / LIMIT))
         return z
 
@@ -112,6 +109,17 @@ def _robust(x: Array | Selection, weight: Array) -> InputMap:
     spread = np.where(deviation > 0, np.maximum(upper - lower, _LEAST_SPREAD * deviation), 0)
     low, high = median - _FAR * spread, median + _FAR * spread
     return InputMap("robust", np.arange(len(median)), low, high, median, reciprocal(spread))
+
+
+def _bins(x: Array | Selection, weight: Array) -> InputMap:
+    cuts = _cuts(x, weight)
+    source = np.repeat(np.arange(len(cuts)), [len(each) + 1 for each in cuts])
+    low = np.concatenate([np.r_[-np.inf, each] for each in cuts])
+    high = np.concatenate([np.r_[each, np.inf] for each in cuts])
+    clipped = Selection(x, np.arange(len(weight)), lambda rows: rows[:, source].clip(low, high))
+    centre, spread = moments(clipped, weight)
+    low, high = np.maximum(low, centre - _FAR * spread), np.minimum(high, centre + _FAR * spread)
+    return InputMap("bins", source, low, high, centre, reciprocal(spread))
 
 
 def _cuts(x: Array | Selection, weight: Array) -> list[Array]:

@@ -34,12 +34,12 @@ def test_robust_columns_are_scaled_by_quartiles_and_hold_outliers_in():
     np.testing.assert_allclose(z, [0, 1 / np.sqrt(1 + LIMIT**-2), LIMIT, -LIMIT])
 
 
-def test_bins_can_make_any_line_even_beyond_the_training_rows():
-    x, far = np.random.default_rng(0).lognormal(size=(200, 1)), np.array([[-50.0], [500.0]])
-    input_map = InputMap.fit("bins", x)
-    line = np.linalg.lstsq(np.c_[input_map(x), np.ones(200)], x)[0]
-    assert input_map.columns > 1
-    np.testing.assert_allclose(np.c_[input_map(far), np.ones(2)] @ line, far)
+def test_each_bin_rises_over_its_own_quarter_and_holds_outliers_in():
+    input_map = InputMap.fit("bins", np.arange(101.0)[:, None])
+    z = input_map(np.array([[0], [25], [50], [75], [100]]))
+    np.testing.assert_array_equal(np.diff(z, axis=0) > 0, np.eye(4, dtype=bool))
+    far = input_map(np.array([[-1e300], [np.inf]]))
+    np.testing.assert_allclose([far[0, 0], far[1, -1]], [-LIMIT, LIMIT])
 
 
 def test_a_flag_and_a_constant_stay_one_column_each():
