@@ -36,6 +36,11 @@ def test_identifiers_that_cannot_be_split_by(ids, visits, from_frame):
     assert from_frame(visits.with_columns(site_id=ids), target="y").groups is None
 
 
+def test_identifiers_that_are_not_text(visits, from_frame):
+    frame = visits.with_columns(uuid=pl.Series([bytes([p]) for p in PATIENT]), tag_id=[1, 2])
+    assert len(set(from_frame(frame, target="y").groups)) == 20
+
+
 def test_rows_without_an_identifier_stand_alone(visits, from_frame):
     ids = pl.Series([f"p{patient}" for patient in PATIENT]).scatter(range(6), None)
     assert len(set(from_frame(visits.with_columns(id=ids), target="y").groups)) == 19 + 6

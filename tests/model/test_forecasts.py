@@ -37,6 +37,7 @@ CALENDARS = {
     "weeks": dates("2020-01-01", "W"),
     "fortnights": dates("2020-01-01", "14D"),
     "four weeks": dates("2020-01-01", "28D"),
+    "30 days": dates("2020-01-01", "30D"),
     "month starts": dates("2019-04-01", "MS"),
     "month ends": dates("2019-06-01", "ME"),
     "the 28th, up to February": dates("2018-06-01", "MS") + pd.Timedelta(days=27),

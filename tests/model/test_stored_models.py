@@ -55,3 +55,10 @@ def test_format_1_is_exported_without_bounds():
 def test_a_new_field_of_the_encoder_needs_a_new_format():
     stored = safetensors.numpy.load_file(HERE / f"format-{FORMAT}/classes.safetensors")
     assert set(stored) == {"0.network", *(f"0.encoder.{field.name}" for field in fields(Encoder))}
+
+
+def test_format_1_follows_the_day_of_the_month_that_new_rows_have():
+    rows = pl.read_csv(HERE / "format-1/steps-rows.csv", try_parse_dates=True)
+    rows = rows.with_columns(pl.col("month").dt.month_end())
+    found = Model.load(HERE / "format-1/steps.safetensors").predict(rows)["time"]
+    assert list(map(str, found[:2])) == ["2023-01-31", "2023-02-28"]

@@ -77,8 +77,8 @@ def following(clock: Clock, times: Floats, steps: int) -> Floats:
         found = np.busday_offset(days[-1], ahead, roll="backward", weekmask=clock.weekdays)
         return np.asarray(found.astype(np.float64) + last % 1)
     months = clock.months
-    if clock.kind == "date" and not (months and fits(months, days)):
-        months = _months(times, clock.step) or months  # these rows may date their months otherwise
+    if months and not fits(months, days):  # these rows date their months otherwise
+        months = _months(times, clock.step)
     if months:
         return np.asarray(days_after(months, days[-1], steps).astype(np.float64) + last % 1)
     return np.asarray(last + clock.step * ahead)
@@ -89,7 +89,7 @@ def _months(times: Floats, step: float) -> Months | None:
         return None
     spacings = np.diff(times)
     usual = spacings[spacings <= _SLACK * step]
-    if step % 7 == 0 and (usual == step).all():  # every so many weeks
+    if (usual == step).all() and (step % 7 == 0 or len(usual) > 3):  # months are not so even
         return None
     return find_months(_days(times), float(usual.mean()) if len(usual) else step)
 

@@ -30,10 +30,7 @@ def examine(table: Table, name: str, chosen: bool, categorical: bool, rules: Rul
     """A column that the user has `chosen` is learnt from even if it looks like an identifier."""
     chosen = chosen or categorical
     if not chosen and identifiers.is_named_as_identifier(name, rules):
-        is_number = is_numeric(table, name)
-        return Examined(
-            Column(name, "number" if is_number else "category"), None, identifiers.BY_NAME
-        )
+        return Examined(Column(name, "category"), objection=identifiers.BY_NAME)
     if categorical or (rules.tidy_categories and _holds_codes(table, name, chosen)):
         found = _categories(table, name, chosen, categorical, rules)
     elif is_numeric(table, name):

@@ -61,9 +61,15 @@ def inferred_grouping(table: Table, identifiers: Sequence[str], y: Floats) -> Gr
     """Of the identifiers that repeat and can be split by, the one that gives most of y away."""
     usable = []
     for name in identifiers:
-        if table.frame[name].dtype.is_nested():
+        cells = table.frame[name]
+        if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.n_unique() == len(y):
             continue
-        ranks = table.text(name).rank("dense").cast(pl.Float64).to_numpy()
+        ranks = (
+            (cells if cells.dtype == pl.Binary else table.text(name))
+            .rank("dense")
+            .cast(pl.Float64)
+            .to_numpy()
+        )
         keys = np.where(np.isnan(ranks), -1 - np.arange(len(y)), ranks)  # a blank stands alone
         _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         if PARTS <= len(sizes) < len(y) and sizes.max() <= len(y) / 2:

@@ -71,23 +71,30 @@ def unfolded(local: Floats, usual: str | None = None) -> tuple[str, Floats] | No
     local: (rows,) in the order of the table, which alone tells the two equal hours apart.
     """
     ticks = _ticks(local)
-    spacings = np.diff(np.sort(ticks))
-    if not spacings.any():
-        return (usual, to_universal(local, usual)) if usual and len(local) == 1 else None
-    step = np.median(spacings[spacings > 0])
-    may_change = (spacings == 0) | (np.abs(spacings - step) == MILLISECONDS / 24)
-    if not usual and (step > MILLISECONDS / 2 or not may_change.any()):
-        return None
-    is_oldest_first = local[0] < local[-1]
-    cells = pl.Series(ticks)
-    is_second = ~(cells.is_first_distinct() if is_oldest_first else cells.is_last_distinct())
-    for zone in [*filter(None, [usual]), *(_SEASONAL if may_change.any() else ())]:
+    ordered = np.sort(ticks)
+    spacings = np.diff(ordered)
+    step = np.median(spacings[spacings > 0]) if spacings.any() else 0
+    doubled = ordered[:-1][spacings == 0]
+    skipped = ordered[:-1][spacings == step + MILLISECONDS / 24] + step
+    suspects = np.r_[doubled, skipped] / MILLISECONDS
+    zones = [usual] if usual else []
+    zones += [zone for zone in _SEASONAL if len(suspects) and _changes_at(suspects, zone)]
+    cells, is_oldest_first = pl.Series(ticks), local[0] <= local[-1]
+    for zone in zones:
+        is_second = ~(cells.is_first_distinct() if is_oldest_first else cells.is_last_distinct())
         universal = to_universal(local, zone, is_second)
         after = np.diff(np.sort(_ticks(universal)))
         mended = np.count_nonzero(spacings != step) - np.count_nonzero(after != step)
-        if (after > 0).all() and (mended > 0 or (mended == 0 and zone == usual)):
+        is_possible = not np.isnan(universal).any() and after.all()
+        if is_possible and (mended > 0 or (mended == 0 and zone == usual)):
             return zone, universal
     return None
+
+
+def _changes_at(local: Floats, zone: str) -> bool:
+    """Whether the zone's clocks skipped any of these times, or showed it twice."""
+    second = to_universal(local, zone, pl.Series(np.ones(len(local), bool)))
+    return bool((to_universal(local, zone) != second).any())
 
 
 def _candidates(usual: str | None, hours: float | None) -> Iterator[str]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from spgrow.data.encoding import Encoder
+from spgrow.data.months import MONTH
 from spgrow.data.schema import Schema
 
 _KEY = "spgrow.model"
@@ -72,7 +73,12 @@ def unpack(content: bytes) -> Stored:
 
 
 def _from_1(description: Description, arrays: Arrays) -> tuple[Description, Arrays]:
-    """Format 1 has one network, whose inputs have no bounds."""
+    """Format 1 has one network, whose inputs have no bounds, and tells months by their length."""
+    clock = (description["schema"]["series"] or {}).get("clock")
+    if clock and clock["kind"] == "date":
+        every = round(clock["step"] / MONTH)
+        if abs(clock["step"] - every * MONTH) < 0.05 * every * MONTH:
+            clock["months"] = {"days": [1], "every": every}  # until new rows show another day
     endless = np.full(len(arrays["encoder.numbers"]), np.inf)
     arrays = arrays | {"encoder.floor": -endless, "encoder.ceiling": endless}
     return description | {"steps": 1}, {f"0.{name}": array for name, array in arrays.items()}
