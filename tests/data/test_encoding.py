@@ -3,8 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression
-from spgrow.data.baselines import baselines
 
 from sp_core.growth import grow
 from sp_core.rows.problem import Problem
@@ -43,8 +41,7 @@ def test_imputing_and_indicators_come_from_training_rows(from_frame):
 
 def test_training_rows_that_agree_in_everything(from_frame):
     dataset = from_frame({"a": [1] * 11 + [2], "y": range(12)}, target="y")
-    naive, linear = baselines(dataset.take(np.arange(11)), dataset.take(np.array([11])))
-    assert naive.test_mse == linear.test_mse == 36
+    assert Encoder.fit(dataset.take(np.arange(11))).inputs(dataset).tolist() == [[0]] * 12
 
 
 def test_lags_of_a_column_that_starts_late(from_frame):
@@ -52,20 +49,6 @@ def test_lags_of_a_column_that_starts_late(from_frame):
     dataset = from_frame(frame, target="y", lags=5)
     for rows in range(8, 25):
         assert np.isfinite(Encoder.fit(dataset.take(np.arange(rows))).inputs(dataset)).all()
-
-
-def test_baselines_of_a_table(houses, from_frame):
-    train, test = parts(from_frame(houses, target="price"))
-    encoder = Encoder.fit(train)
-    fitted = LinearRegression().fit(encoder.inputs(train), train.y).predict(encoder.inputs(test))
-    naive, linear = baselines(train, test)
-    assert (naive.name, naive.train_mse) == ("naive", pytest.approx(train.y.var()))
-    assert naive.test_mse == pytest.approx(np.mean((test.y - train.y.mean()) ** 2))
-    assert (linear.parameters, linear.test_mse) == (
-        7,
-        pytest.approx(np.mean((test.y - fitted) ** 2)),
-    )
-    assert baselines(train, None)[1].test_mse is None
 
 
 def test_a_trend_is_followed_beyond_the_training_range(from_frame):
@@ -77,7 +60,7 @@ def test_a_trend_is_followed_beyond_the_training_range(from_frame):
     np.testing.assert_array_equal(encoder.inputs(train), train.x)
     np.testing.assert_allclose(np.diff(encoder.inputs(test)), np.diff(test.x), atol=1e-9)
     assert encoder.inputs(test)[:, -1].max() == pytest.approx(train.x[:, -1].max())
-    assert network_error(dataset) < baselines(train, test)[0].test_mse / 10
+    assert network_error(dataset) < np.mean((test.y - test.x[:, -1]) ** 2) / 10
 
 
 def test_predicting_the_level(from_frame):

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
-from spgrow.data.baselines import baselines
 
 from spgrow.data.loading import load
 from spgrow.data.source import Source
@@ -170,8 +169,7 @@ def test_seasonal_naive_looks_back_whole_seasons(horizon, error, from_frame):
     steps = np.arange(60)
     frame = {"when": MONTHS.to_numpy(), "y": steps + 100 * (steps % 12 == 3)}
     dataset = from_frame(frame, target="y", time="when", horizon=horizon)
-    found = {b.name: b.test_mse for b in baselines(dataset, dataset.take(np.arange(-10, 0)))}
-    assert found["seasonal-naive"] == error**2
+    np.testing.assert_array_equal((dataset.y - dataset.seasonal)[-10:], error)
 
 
 def test_holidays_marked_as_missing_are_like_absent_ones(load_one):

@@ -90,7 +90,7 @@ def test_ways_to_write_a_missing_value_are_remembered(linear, file):
 def test_the_spelling_of_dates_is_remembered(spelling, keys, linear):
     days = pd.date_range("2021-01-01", periods=60)
     model = linear({"on": list(days.strftime(spelling)), "y": range(60)}, features=["on"], **keys)
-    for cell in (days[33].strftime(spelling), "2021-02-03", days[33].date()):
+    for cell in (days[33].strftime(spelling), "2021-02-03", 44230, days[33].date()):
         assert predicted(model, {"on": [cell]}) == [33]
 
 

@@ -8,7 +8,7 @@ from spgrow.errors import InputError
 from spgrow.model import Model
 from spgrow.model.long_table import member
 from spgrow.names import suggest
-from spgrow.results.models import favoured_model
+from spgrow.results.models import Favoured, favoured_model
 from spgrow.results.reader import datasets_of
 from spgrow.results.store import reading
 
@@ -23,21 +23,28 @@ def favoured_models(folder: Path, dataset: str | None, neuron: str | None) -> li
         chosen = [dataset] if dataset in names else series
         if not chosen:
             raise InputError(f"The study has no dataset {dataset!r}. {suggest(dataset, names)}")
-    paths, models = [], []
+    taken, models = [], []
     for name in chosen:
-        paths.append(favoured_model(folder, name).path)
-        models.append(Model.load(paths[-1], neuron))
+        taken.append(favoured_model(folder, name))
+        models.append(Model.load(taken[-1].path, neuron))
         if len(chosen) > 1 and not _belongs(models[-1], name, models[0], chosen[0]):
             shown = ", ".join(map(repr, chosen[:5])) + ("..." if len(chosen) > 5 else "")
             raise InputError(f"The study has {len(chosen):,} datasets: {shown}. Give --dataset.")
-    if len(paths) == 1:
-        taken = f"{paths[0].stem}, the model with the least validation error: {paths[0]}"
-    else:
-        counts = Counter(path.stem for path in paths).most_common()
-        listed = ", ".join(f"{name} for {count:,}" for name, count in counts)
-        taken = f"each series' model with the least validation error: {listed}"
-    print(f"Using {taken}", file=sys.stderr)
+    print(_announcement(taken), file=sys.stderr)
     return models
+
+
+def _announcement(taken: list[Favoured]) -> str:
+    best = "saved model with the least validation error"
+    if len(taken) == 1:
+        said = f"Using {taken[0].model}, the {best}: {taken[0].path}"
+    else:
+        counts = Counter(each.model for each in taken).most_common()
+        listed = ", ".join(f"{model} for {count:,}" for model, count in counts)
+        said = f"Using each series' {best}: {listed}"
+    if better := sorted({each.unsaved_better for each in taken if each.unsaved_better}):
+        said += f"\nnote: {', '.join(better)} did better, but an outside estimator is not saved"
+    return said
 
 
 def _belongs(model: Model, name: str, first: Model, first_name: str) -> bool:

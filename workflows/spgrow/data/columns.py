@@ -14,6 +14,7 @@ from spgrow.data.schema import Column
 from spgrow.data.tables.dates import Moments, is_dated, read_moments
 from spgrow.data.tables.numbers import is_numeric, read_numbers
 from spgrow.data.tables.table import Table
+from spgrow.data.times import serial_dates
 from spgrow.errors import InputError
 
 
@@ -54,7 +55,9 @@ def read_column(table: Table, column: Column) -> Floats:
     if column.kind == "category":
         return categories.codes(categories.read_labels(table, name), column)
     if column.kind == "date":
-        return _days(read_moments(table, name), column)
+        may_be_serials = not is_dated(table, name, digits=True) and is_numeric(table, name)
+        serials = serial_dates(read_numbers(table, name)) if may_be_serials else None
+        return _days(serials or read_moments(table, name), column)
     may_be_words = column.is_flag and not is_numeric(table, name)
     if may_be_words and (truths := categories.truths(table, name)) is not None:
         return truths

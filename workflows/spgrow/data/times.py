@@ -105,20 +105,22 @@ def as_cells(times: Floats, clock: Clock, line: Timeline) -> pl.Series:
     return moments if zone.is_written else moments.dt.replace_time_zone(None)
 
 
+def serial_dates(numbers: Floats) -> Moments | None:
+    """The dates that these are to a spreadsheet, if all are likely ones."""
+    if not _SERIALS[0] <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) <= _SERIALS[1]:
+        return None
+    return Moments(np.round((numbers - _SERIAL_EPOCH) * 86_400) / 86_400)
+
+
 def _one(table: Table, name: str, calendars: bool, clock: Clock | None) -> Times:
     if table.spelling.date_format or is_dated(table, name, digits=True):
         return Times(Column(name, "date"), read_moments(table, name))
     numbers = read_numbers(table, name, ". If it is a date, set date_format")
     is_meant = clock.kind == "date" if clock else calendars and _DATE_NAME.search(name)
-    if not is_meant or not _are_serials(numbers):
+    if not is_meant or (moments := serial_dates(numbers)) is None:
         return Times(Column(name), Moments(numbers))
-    days = np.round((numbers - _SERIAL_EPOCH) * 86_400) / 86_400
     note = f"column {name!r} is read as a spreadsheet's numbers for dates"
-    return Times(Column(name, "date"), Moments(days), note=None if clock else note)
-
-
-def _are_serials(numbers: Floats) -> bool:
-    return bool(_SERIALS[0] <= np.fmin.reduce(numbers) and np.fmax.reduce(numbers) <= _SERIALS[1])
+    return Times(Column(name, "date"), moments, note=None if clock else note)
 
 
 def _joined(table: Table, names: list[str]) -> Times:
