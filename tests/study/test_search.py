@@ -191,7 +191,7 @@ def test_a_failed_trial_gives_its_reason(proposal, limit, failure, reason):
 @given(
     st.integers(1, 30),
     st.integers(1, 40),
-    st.sampled_from(["one", "double", (1, 3)]),
+    st.sampled_from(["one", "block", "double", (1, 3)]),
     st.sampled_from(["standard", "bins"]),
 )
 def test_relu_is_given_the_width_that_matches_sp(inputs, neurons, schedule, kind):
@@ -206,3 +206,10 @@ def test_relu_is_given_the_width_that_matches_sp(inputs, neurons, schedule, kind
     budget = NEURONS["sp"].parameters(columns, most)
     assert NEURONS["relu"].parameters(columns, wide["max_neurons"]) <= budget
     assert NEURONS["relu"].parameters(columns, wide["max_neurons"] + 1) > budget
+
+
+def test_searched_bins_are_paid_for_in_neurons():
+    sp = {"neuron": "sp", "max_neurons": 16, "schedule": "block"}
+    assert GROWN.sized(sp | {"inputs": "bins"}, [sp], noise(10))["schedule"] == (4,)
+    relu = GROWN.sized(sp | {"neuron": "relu"}, [sp], noise(10))
+    assert relu["schedule"] == (4, 8, 12, 16, 24, 36, 45)

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 _SEARCH: dict[str, Any] = {
     "k": {"low": 0.5, "high": 8.0, "log": True},
-    "learning_rate": {"low": 0.002, "high": 0.03, "log": True},
+    "learning_rate": {"low": 0.003, "high": 0.05, "log": True},
     "layers": [1, 2, 3],
-    "weight_decay": {"low": 0.003, "high": 0.3, "log": True},
-    "inputs": ["standard", "robust", "bins", "embeddings"],
+    "weight_decay": {"low": 0.01, "high": 1.0, "log": True},
+    "inputs": ["robust", "bins", "embeddings"],
 }
 # A study gives the size as it does for grown networks, and the width follows from it.
 _SIZE = {

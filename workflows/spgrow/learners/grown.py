@@ -33,6 +33,8 @@ _REFIT_SEARCH: dict[str, Any] = {
     "members": [1, 4],
     "whiten": [False, True],
     "inputs": list(INPUTS),
+    "refit_steps": 4,  # at 2, ReLU loses more than SP does
+    "refit_matrix": 300,
 }
 
 
@@ -41,7 +43,6 @@ class Grown(NetworkLearner):
     axis = "neurons"
     losses = ("mse",)
     targets = ("regression",)
-    shape = ("inputs",)
     declared = {field.name: field for field in fields(Settings)}  # noqa: RUF012
     brief = {  # noqa: RUF012
         "steps": 1,
@@ -80,7 +81,10 @@ class Grown(NetworkLearner):
         return self.fit([fold], settings, [seed])
 
     def sized(self, settings: Values, rivals: Sequence[Values], folds: Sequence[Fold]) -> Values:
-        """Growth passes through its own widths, and goes on while it has parameters to spare."""
+        """Growth passes through its own widths, and goes on while it has parameters to spare.
+
+        A rival whose inputs are searched counts with standard ones, so bins cost a model neurons.
+        """
 
         def columns(typed: Settings) -> int:
             return max(fold.derived(_problem).columns(typed.inputs) for fold in folds)
@@ -94,6 +98,9 @@ class Grown(NetworkLearner):
             return settings
         kept = [width for width in own if width < allowed[-1]]
         further = [width for width in allowed if width > max(kept, default=0)]
+        if onward == "block":  # as many parameters a stage as the heaviest adds, not more stages
+            stride = max(1, round(allowed[-1] / own[-1]))
+            further = sorted(further[::-stride])
         return self.ending_at(settings, kept + further)
 
     def ending_at(self, settings: Values, steps: Sequence[int]) -> Values:

@@ -57,7 +57,7 @@ class Learner(ABC):
     pruning = Pruning(after=0.25, quantile=0.75)
     # What makes models comparable, or says where they train, is never left to the sampler.
     never_searched: tuple[str, ...] = ()
-    shape: tuple[str, ...] = ()  # searched settings that change the size of a network
+    shape: tuple[str, ...] = ()  # settings at each value of which sizes are matched anew
 
     @abstractmethod
     def defaults(self, goal: str, given: Values) -> dict[str, Any]:

@@ -72,6 +72,7 @@ def _to_2(db: sqlite3.Connection) -> None:
 
 def _study_2(study: dict[str, Any]) -> dict[str, Any]:
     models, files = study["models"], study.pop("neuron_sources")
+    new_settings = {"inputs": "standard", "refit_matrix": 1500}
     return study | {
         "task": "regression",
         "budget": "neurons",
@@ -87,7 +88,7 @@ def _study_2(study: dict[str, Any]) -> dict[str, Any]:
             "margin": None,
         },
         "learners": dict.fromkeys(models, "grown"),
-        "spaces": {model: {**study["spaces"][model], "inputs": "standard"} for model in models},
+        "spaces": {model: study["spaces"][model] | new_settings for model in models},
         "pruned": models if study["prune"] else [],
         "own_size": [],
         "sized_by": models,

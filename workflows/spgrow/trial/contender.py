@@ -36,7 +36,7 @@ class Contender:
         return self.at_their_size(settings, folds) if self.tuned_at_their_size else settings
 
     def at_their_size(self, settings: Values, folds: Sequence[Fold]) -> Values:
-        """A rival's size is taken at this model's depth and inputs, unless it fixes its own."""
+        """A rival's size is taken in this model's `shape`, unless it fixes its own."""
         if not self.rivals:
             return settings
         shape = {name: settings[name] for name in self.learner.shape}
