@@ -129,3 +129,29 @@ def test_a_feature_that_runs_in_blocks_is_pointed_out(from_frame):
 )
 def test_a_cycle_a_sorted_factor_and_a_measure_are_no_subject(values):
     assert not block_notes(of(np.c_[values, noise(120)]))
+
+
+def nearest_rows_over_naive(dataset):
+    """The test MSE of the mean target of the nearest training rows, over that of the mean."""
+    errors = []
+    for split in splits(dataset, 5, 0):
+        train, test = dataset.take(split.train), dataset.take(split.test)
+        distance = np.abs(test.x[:, None] - train.x).sum(axis=2)
+        is_nearest = distance == distance.min(axis=1, keepdims=True)
+        guesses = is_nearest @ train.y / is_nearest.sum(axis=1), train.y.mean()
+        errors.append([np.mean((test.y - guess) ** 2) for guess in guesses])
+    nearest, naive = np.sum(errors, axis=0)
+    return nearest / naive
+
+
+def test_remembering_rows_gains_nothing_on_copied_noise():
+    doubled = of(np.tile(noise(200), (2, 1)))
+    assert nearest_rows_over_naive(doubled) < 0.7
+    assert nearest_rows_over_naive(grouped(doubled)) > 1
+
+
+def test_a_few_patterns_are_still_learnt():
+    random = np.random.default_rng(0)
+    x = random.integers(0, 2, (600, 3)).astype(float)
+    y = x.sum(axis=1) % 2 + random.integers(0, 2, 600)  # the inputs explain half of its variance
+    assert nearest_rows_over_naive(grouped(table(x, y))) == pytest.approx(0.5, abs=0.06)

@@ -133,14 +133,14 @@ def trimmed(table: Table, request: Request) -> Table:
     wanted = _filled([first := table.frame[:, 0]]) > 0
     if table.frame.width == 1:  # here an empty row is a missing value, unless it is at the end
         return table.keep(np.maximum.accumulate(wanted[::-1])[::-1])
-    wanted[~wanted] = _filled(table.keep(~wanted).frame) > 0
+    if not wanted.all():
+        wanted[~wanted] = _filled(table.keep(~wanted).frame) > 0
     notes = list(table.notes)
-    if first.dtype == pl.String:
-        comments = first.str.starts_with("# ").fill_null(False).to_numpy(writable=True)
-        comments[comments] = _filled(table.keep(comments).frame) == 1
-        wanted &= ~comments
-        if (at := table.rows[comments]).size:
-            notes.append(f"rows left out as remarks, the first being row {at[0]}: {at.size:,}")
+    if first.dtype == pl.String and (marked := first.str.starts_with("# ").fill_null(False)).any():
+        at = np.flatnonzero(marked)[_filled(table.frame.filter(marked)) == 1]
+        wanted[at] = False
+        for row in table.rows[at[:1]]:
+            notes.append(f"rows left out as remarks, the first being row {row}: {at.size:,}")
 
     rows = np.flatnonzero(wanted)
     body = wanted.copy()  # what a total would be the sum of
