@@ -18,6 +18,7 @@ ROWS = np.arange(40)
         ("invoice no.", ROWS**3 + 10**6, "an identifier"),
         ("owner", [f"owner {i}" for i in ROWS], "an identifier or free text"),
         ("listed", [f"01/02/20{i:02}" for i in ROWS], "dates; to forecast, name it as time"),
+        ("Order date", 44_000 + 9 * ROWS, "dates; to forecast, name it as time"),
         ("country", ["DE"] * 40, "constant"),
         ("tax", [0.19] * 40, "constant"),
         ("remarks", [None] * 40, "empty"),
@@ -32,7 +33,13 @@ def test_left_out_and_said_so(name, values, reason, houses, load_one, from_frame
 
 
 @pytest.mark.parametrize(
-    ("name", "values"), [("paid", ROWS % 3), ("acid", ROWS / 7), ("population", ROWS**3)]
+    ("name", "values"),
+    [
+        ("paid", ROWS % 3),
+        ("monthly pay", 44_000 + 9 * ROWS),
+        ("acid", ROWS / 7),
+        ("population", ROWS**3),
+    ],
 )
 def test_real_inputs_are_not_taken_for_identifiers(name, values, houses, from_frame):
     assert from_frame(houses.with_columns(pl.Series(name, values)), target="price").features == 5

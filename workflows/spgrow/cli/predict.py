@@ -58,12 +58,12 @@ def predict(
     for note in prediction.notes:
         print(f"note: {note}", file=sys.stderr)
     if out is None:
-        sys.stdout.write(_csv(prediction.frame))
+        typer.echo(_csv(prediction.frame), nl=False)
     elif out.suffix.lower() == ".parquet":
         prediction.frame.write_parquet(content := io.BytesIO())
         _write(out, content.getvalue(), model, table)
     else:
-        _write(out, _csv(prediction.frame).encode(), model, table)
+        _write(out, _csv(prediction.frame), model, table)
 
 
 def export(
@@ -82,16 +82,20 @@ def export(
     print(out)
 
 
-def _csv(frame: "pl.DataFrame") -> str:
-    """Times are ISO 8601, and no label or id is one that a spreadsheet would run."""
+def _csv(frame: "pl.DataFrame") -> bytes:
+    """UTF-8. Times are ISO 8601, and no label or id is one that a spreadsheet would run."""
     import polars as pl
     import polars.selectors as cs
 
-    return frame.with_columns(
-        cs.string().str.replace(_FORMULA, "'$1"),
-        cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),
-        cs.by_dtype(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
-    ).write_csv()
+    return (
+        frame.with_columns(
+            cs.string().str.replace(_FORMULA, "'$1"),
+            cs.datetime(time_zone="*").dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z"),
+            cs.by_dtype(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
+        )
+        .write_csv()
+        .encode()
+    )
 
 
 def _write(out: Path, content: bytes, *inputs: Path) -> None:

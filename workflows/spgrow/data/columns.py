@@ -1,5 +1,6 @@
 """What kind of thing a column holds, whether to learn from it, and its values as numbers."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,8 @@ from spgrow.data.tables.numbers import is_numeric, read_numbers
 from spgrow.data.tables.table import Table
 from spgrow.data.times import serial_dates
 from spgrow.errors import InputError
+
+_DATE = re.compile(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,8 @@ def examine(table: Table, name: str, chosen: bool, categorical: bool, rules: Rul
         found = _categories(table, name, chosen, categorical, rules)
     elif is_numeric(table, name):
         found = _numbers(table, name, chosen)
+        if rules.calendars and _DATE.search(name) and serial_dates(read_numbers(table, name)):
+            found = _dates(table, name, chosen)
     elif is_dated(table, name):
         found = _dates(table, name, chosen)
     else:
@@ -55,9 +60,7 @@ def read_column(table: Table, column: Column) -> Floats:
     if column.kind == "category":
         return categories.codes(categories.read_labels(table, name), column)
     if column.kind == "date":
-        may_be_serials = not is_dated(table, name, digits=True) and is_numeric(table, name)
-        serials = serial_dates(read_numbers(table, name)) if may_be_serials else None
-        return _days(serials or read_moments(table, name), column)
+        return _days(_moments(table, name), column)
     may_be_words = column.is_flag and not is_numeric(table, name)
     if may_be_words and (truths := categories.truths(table, name)) is not None:
         return truths
@@ -92,10 +95,17 @@ def _dates(table: Table, name: str, chosen: bool) -> Examined:
     column = Column(name, "date")
     if not chosen:
         return Examined(column, objection="dates; to forecast, name it as time")
-    moments = read_moments(table, name)
+    moments = _moments(table, name)
     if moments.universal is not None and zones.has_hours(moments.local):
         column = replace(column, zone=zones.named(moments))
     return Examined(column, _days(moments, column), day_first=moments.day_first)
+
+
+def _moments(table: Table, name: str) -> Moments:
+    """Of a column of dates, which a spreadsheet may have left as its numbers for them."""
+    may_be_serials = not is_dated(table, name, digits=True) and is_numeric(table, name)
+    serials = serial_dates(read_numbers(table, name)) if may_be_serials else None
+    return serials or read_moments(table, name)
 
 
 def _days(moments: Moments, column: Column) -> Floats:
