@@ -97,6 +97,13 @@ def test_written_offsets_are_kept(zone, start, expected, linear, file, run, tmp_
         assert model.predict(same)["time"][0].isoformat() == expected
 
 
+def test_rows_from_another_zone_keep_it_with_a_warning(linear):
+    model = linear(wave(dates("2024-05-01", "h", tz="Europe/Oslo")), **KEYS)
+    with pytest.warns(PredictionWarning, match="in another zone"):
+        found = model.predict(wave(dates("2024-05-01 12:00", "h", tz="Asia/Tokyo")))
+    assert found["time"][0].isoformat() == "2024-05-04T00:00:00+09:00"
+
+
 def test_local_times_change_with_the_clocks_that_training_showed(linear):
     hours = dates("2022-10-29", "h", tz="Europe/Rome").tz_localize(None)
     model = linear(wave(hours), **KEYS)

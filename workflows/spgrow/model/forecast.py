@@ -15,6 +15,7 @@ from spgrow.data.schema import Clock, Column, Schema, Series
 from spgrow.data.series import History, carried_forward, unused_future, windows
 from spgrow.data.tables.table import Table
 from spgrow.data.times import Timeline, Times, as_cells, read_times, refuse_repeats, timed, timeline
+from spgrow.data.zones import to_local
 from spgrow.errors import InputError
 from spgrow.model.new_rows import Prediction, doubts, out_of_range, read_values
 from spgrow.model.steps import Step
@@ -100,6 +101,8 @@ def forecast(
         cells = as_cells(times, clock, line)[frame["step"] - 1]
         frame = frame.select("step", cells.alias("time"), "prediction")
     notes = [*doubts(schema, np.vstack([values[seen[-past:]], given])), *held_notes]
+    if clock and _is_elsewhere(clock, line):
+        notes.append("the times are in another zone than the training rows', and are given in it")
     if len(future) < series.horizon:
         notes.append(f"the inputs known ahead reach {len(future):,} of {series.horizon:,} steps")
     return Prediction(frame, (*notes, *unused_future(schema, values)))
@@ -125,6 +128,14 @@ def _run(
             held.append(model.encoder.held(x)[0])
     frame = pl.DataFrame({"step": made, "prediction": values[len(values) - len(made) :, 0]})
     return frame, out_of_range(schema, np.array(held), "steps")
+
+
+def _is_elsewhere(clock: Clock, line: Timeline) -> bool:
+    """Whether the rows' clocks differ from the model's by more than summer time does."""
+    if not (clock.zone and line.zone):
+        return False
+    here, there = (to_local(line.times[-1:], zone.name)[0] for zone in (line.zone, clock.zone))
+    return bool(abs(here - there) > 1.1 / 24)
 
 
 def _check(schema: Schema, series: Series, table: Table, history: History) -> None:
