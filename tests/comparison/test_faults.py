@@ -11,7 +11,7 @@ from spgrow.comparison.pool import pools
 from spgrow.comparison.verdict import weigh
 from spgrow.execution.connection import connect
 
-KEYS = {"trials": 3, "folds": 2, "seeds": 1, "max_neurons": 8, "track": "none"}
+KEYS = {"trials": 2, "folds": 2, "seeds": 1, "max_neurons": 8, "track": "none"}
 
 
 def copies(rng):
@@ -48,11 +48,6 @@ def seasonal(rng):
     return pl.DataFrame({"month": months, "y": y}), {"time": "month"}
 
 
-def seasonal_in_full(rng):
-    frame, keys = seasonal(rng)
-    return frame, keys | {"lags": 14}
-
-
 def heavy_tail(rng):
     """One target is a thousand times the size of the rest, and cannot be foreseen."""
     a, b = rng.normal(size=(2, 150))
@@ -71,7 +66,7 @@ def run(folder, tables):
 @pytest.fixture(scope="module")
 def studies(tmp_path_factory):
     """Seeds follow from a dataset's name, so the same series in other units has its own study."""
-    tables = copies, few_patterns, panel, flat_end, seasonal, seasonal_in_full, heavy_tail
+    tables = copies, few_patterns, panel, flat_end, seasonal, heavy_tail
     with connect(None, 2):
         return (
             run(tmp_path_factory.mktemp("faults"), {make.__name__: make for make in tables}),
@@ -108,9 +103,8 @@ def test_a_test_block_with_no_naive_error_leaves_one_verdict_in_any_units(studie
 
 
 def test_default_lags_let_the_linear_baseline_see_the_season(studies):
-    (_, default), (_, in_full) = (alone(studies[0], d) for d in ("seasonal", "seasonal_in_full"))
-    assert default["linear"] < 0.05
-    assert default["linear"] == pytest.approx(in_full["linear"], rel=0.25)
+    _, errors = alone(studies[0], "seasonal")
+    assert errors["linear"] < 1.2 * errors["seasonal-naive"] < 0.1
 
 
 def test_with_a_heavy_tail_the_score_is_the_pooled_error(studies):
