@@ -96,7 +96,8 @@ def test_a_few_datasets_rarely_get_a_false_winner(datasets, splits, correlation)
     assert false_winners(alike, datasets, splits=splits, correlation=correlation) <= 0.06
 
 
-def test_one_dataset_would_get_one_too_often_if_the_overlap_were_ignored():
+def test_one_dataset_relies_on_the_allowance_for_overlap():
+    assert 0.1 < false_winners(alike, 1, splits=5, correlation=0.5) < 0.2
     assert false_winners(alike, 1, studies=200, splits=20, share=0.0) > 0.2
 
 

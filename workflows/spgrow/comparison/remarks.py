@@ -9,6 +9,7 @@ from spgrow.comparison.sentence import noun
 from spgrow.comparison.wording import at, count, interval, listed, number, ratio
 
 _MOST_NAMED = 3
+_BRIEF_SECONDS = 0.1
 
 
 def evidence(pool: Pool, finding: Finding) -> list[str]:
@@ -127,7 +128,9 @@ def _terms(pool: Pool, finding: Finding) -> Iterator[str]:
         yield f"Compared with {reference} as tuned, not at an equal size: {listed(tuned)}."
     sized = [each.model for each in deciding if each.cost != TUNED]
     timed = [model for model in sized if "seconds" in pool.shared_costs(model, reference)]
-    if timed and not any(each.cost == "seconds" for each in finding.comparisons):
+    untimed = timed and not any(each.cost == "seconds" for each in finding.comparisons)
+    seconds = [each.costs.get("seconds", 0) for each in finding.standings if not each.baseline]
+    if untimed and min(seconds) < _BRIEF_SECONDS:  # else an older store has no trials' times
         yield "Training times are too short to compare."
     if len(pool.labels) > 2 and deciding:
         yield (
