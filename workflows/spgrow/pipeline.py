@@ -80,8 +80,8 @@ def sync(folder: Path, tracking_uri: str, display: Display) -> None:
 
 def conclude(folders: Sequence[Path], into: Path) -> tuple[list[Results], Verdict]:
     """Make the tables, the saved models, the verdict and the report from the store."""
-    from spgrow.comparison.report import publish
     from spgrow.outcome import Results
+    from spgrow.report.publishing import publish
     from spgrow.results.files import write_files
 
     results = [Results.read(folder) for folder in folders]

@@ -18,6 +18,17 @@ def settings(pool: Pool) -> dict[str, list[str]]:
     }
 
 
+def searched_by_any(pool: Pool) -> list[str]:
+    """In the order of the model that searches most."""
+    fullest_first = sorted(settings(pool).values(), key=len, reverse=True)
+    return list(dict.fromkeys(name for names in fullest_first for name in names))
+
+
+def setting_column(pool: Pool, name: str) -> str:
+    """Its column among the trials, which is another where one of ours has its name."""
+    return f"setting_{name}" if f"setting_{name}" in pool.trials.columns else name
+
+
 def importances(pool: Pool) -> dict[str, dict[str, float]]:
     """By model and setting: the mean over a sample of searches that is spread over the datasets."""
     searches = (

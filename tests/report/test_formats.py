@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-
 from spgrow.comparison.formats import Table, to_csv, to_latex, to_markdown
+
 from spgrow.comparison.wording import number, printable
 
 NAMES = st.text(st.sampled_from("\\`*_[]()<>|&$~^#%{}=+-@!;,\"' \t\r\nax€я"), min_size=1)

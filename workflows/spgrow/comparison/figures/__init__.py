@@ -1,1 +1,0 @@
-"""The report's figures. Matplotlib is imported nowhere else."""

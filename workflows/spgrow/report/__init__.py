@@ -1,0 +1,1 @@
+"""What a comparison leaves to read and explore: report.html, figures/ and tables/."""
