@@ -32,7 +32,7 @@ from spgrow.trial.records import (
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "../a/b (50%)", '[/red] it\'s $\\k_{x}$ \x07"q"']
-LABEL = "_<img src=x>[b]$x$'\""
+LABEL = "_<img src=x>[b]$x$'\"\x07"
 FOREST = {
     "estimator": "sklearn.ensemble.RandomForestClassifier",
     "min_samples_leaf": {"low": 1, "high": 8},

@@ -12,8 +12,6 @@ from typing import Any
 
 import polars as pl
 
-from spgrow.comparison.wording import printable
-
 Spec = dict[str, Any]
 
 GREY = "#868e96"  # shows on white and on near black
@@ -22,6 +20,7 @@ INK = "currentColor"  # black in a file; the page's text colour, light or dark, 
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the first comes with vl-convert
 _CONFIG: Spec = {
     "font": _FONT,
+    "aria": False,  # a label on every mark would double the files; captions and tables stand in
     "view": {"stroke": None},
     "title": {"color": INK, "fontSize": 13, "fontWeight": "bold", "offset": 8},
     "axis": {
@@ -101,7 +100,7 @@ class Figure:
             "padding": 12,
         }
         if self.title:
-            spec["title"] = {"text": printable(self.title), "anchor": "start", "fontSize": 15}
+            spec["title"] = {"text": self.title, "anchor": "start", "fontSize": 15}
         return spec
 
 
@@ -119,7 +118,7 @@ def panel(
     name: str, title: str, layers: Sequence[Spec], width: int = 250, height: Any = 210
 ) -> Spec:
     """`name` is an identifier, which Vega-Lite puts before the names of the panel's scales."""
-    titled = {"title": printable(title)} if title else {}
+    titled = {"title": title} if title else {}
     return {"name": name, **titled, "width": width, "height": height, "layer": list(layers)}
 
 
@@ -167,7 +166,7 @@ def linear(name: str, title: str, **scale: Any) -> Spec:
         "field": name,
         "type": "quantitative",
         "scale": {"zero": False, **scale},
-        "axis": {"title": printable(title), "tickCount": 5},
+        "axis": {"title": title, "tickCount": 5},
     }
 
 
@@ -178,7 +177,7 @@ def logarithmic(name: str, title: str, scale: str, *, whole: bool = False) -> Sp
         "type": "quantitative",
         "scale": {"type": "log", "nice": False, "padding": 8},
         "axis": {
-            "title": printable(title),
+            "title": title,
             "values": {"expr": _ticks(scale, whole)},
             "tickCount": 8,
             "format": "~g",

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from spgrow.comparison.evidence import Finding
-from spgrow.comparison.wording import count
+from spgrow.comparison.wording import count, printable
 from spgrow.names import file_name
 from spgrow.report.figures import ratios
 from spgrow.report.figures.bands import CEILING, mean_curves, mean_levels
@@ -89,6 +89,7 @@ def _ratios(subject: Subject, legend: Legend) -> Figure | None:
     ]
     if not parts or (rows := pl.concat(parts))["dataset"].n_unique() < 2:
         return None
+    rows = rows.with_columns(dataset=pl.Series(map(printable, rows["dataset"])))  # as on the page
     pool, keys = subject.pool, legend.keys(rows["model"].unique())
     if rows.height > ratios.MOST_INTERVALS:
         figure = ratios.distribution(pool, keys, pool.reference)

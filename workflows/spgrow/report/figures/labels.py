@@ -1,6 +1,5 @@
 """Long names, shortened for an axis so that they can still be told apart."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 
@@ -17,7 +16,7 @@ def short_labels(names: Iterable[str], most: int) -> dict[str, str]:
     labels: dict[str, str] = {}
     taken: set[str] = set()
     for label, group in alike.items():
-        shared = len(os.path.commonprefix(group))
+        shared = _shared_start(min(group), max(group))
         for name in group:
             own = label if len(group) == 1 else _around(printable(name), shared, most)
             unique, repeats = own, 1
@@ -27,6 +26,12 @@ def short_labels(names: Iterable[str], most: int) -> dict[str, str]:
             taken.add(unique)
             labels[name] = unique
     return labels
+
+
+def _shared_start(first: str, last: str) -> int:
+    """In letters. What the first and last of some sorted names share, all of them do."""
+    differing = (at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1])
+    return next(differing, len(first))
 
 
 def _ends(name: str, most: int) -> str:
