@@ -9,6 +9,18 @@ from spgrow.spec import Study
 
 # A trial stored under other values of these keys would not be the trial that runs today.
 _FIXED = ("name", "seed", "goal", "task", "budget", "splits", "folds", "sampler", "wave")
+_KEPT = (
+    "seed",
+    "goal",
+    "budget",
+    "baselines",
+    "trials",
+    "splits",
+    "folds",
+    "seeds",
+    "sampler",
+    "wave",
+)
 
 
 def with_stored_defaults(stored: Study, study: Study) -> Study:
@@ -17,7 +29,7 @@ def with_stored_defaults(stored: Study, study: Study) -> Study:
     A new model gets the defaults of the stored ones of its kind, so that all are searched alike.
     """
     before, now = (tomllib.loads(each.text) for each in (stored, study))
-    unstated = [key for key in ("budget", "baselines") if key not in before and key not in now]
+    unstated = [key for key in _KEPT if key not in before and key not in now]
     kept: dict[str, Any] = {key: getattr(stored, key) for key in unstated}
     kept["rules"] = stored.rules
     kept["spaces"] = {model: _space(stored, study, model, before, now) for model in study.models}

@@ -31,7 +31,7 @@ class Boosted:
 
 def boosting(fold: Fold, train: Dataset) -> Boosted:
     """The hold-out is ours, not scikit-learn's, which would part groups and shuffle a series."""
-    x = fold.train.x[:]
+    x = fold.train.x
     scale = 1.0 if fold.classes else float(fold.train.y.std()) or 1.0
     y = fold.labels if fold.classes else fold.train.y / scale
     kind = HistGradientBoostingClassifier if fold.classes else HistGradientBoostingRegressor
@@ -49,4 +49,4 @@ def boosting(fold: Fold, train: Dataset) -> Boosted:
         )
         probe.fit(x[split.train], y[split.train], X_val=x[held], y_val=y[held])
         rounds = max(1, int(probe.validation_score_.argmax()))
-    return Boosted(fold, kind(max_iter=rounds, early_stopping=False, **options).fit(x, y), scale)
+    return Boosted(fold, kind(max_iter=rounds, early_stopping=False, **options).fit(x[:], y), scale)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +62,8 @@ class Retraining:
             if pick.trial.number == best.trial.number:
                 rescores[budget] = Rescore(pick.trial.number, at_size(curves, pick.neurons))
             else:
-                rescores[budget] = Rescore(pick.trial.number, self._scores(pick))
+                with suppress(Diverged, Refused):  # that costs this row, and not the winner
+                    rescores[budget] = Rescore(pick.trial.number, self._scores(pick))
         capped = learner.grows and best.step == best.trial.curve["step"][-1]
         return Winner(
             best.trial.number, best.neurons, curves, predictions, bool(capped), rescores, saved
