@@ -16,8 +16,8 @@ or a range. This page is made from the code by `docs/make_settings.py`.
 - **A study** is what a study uses or searches where its file says nothing. With `goal = "fit"`, or
   a `refit` that is never `"all"`, a grown study searches only `k`, `learning_rate`, `schedule` and
   `refit`, so that `refit = "none"` is the paper's method.
-- **Estimator** is the default of `GrownRegressor`, or of `DeepRegressor` and `DeepClassifier`. These
-  call a deep network's `max_neurons` its `width`.
+- **Estimator** is the default of `GrownRegressor`, or of `DeepRegressor` and `DeepClassifier`.
+  These call a deep network's `max_neurons` its `width`.
 - **Plain** is the default of `sp_core.Settings` or `DeepSettings`.
 - A neuron with a learnt scalar has its start searched, from a quarter of its own to four times it.
 

@@ -93,7 +93,6 @@ class Lab:
     @staticmethod
     def assert_tracked(folder):
         from spgrow.tracking.audit import faults
-
         from spgrow.tracking.destination import local_uri
 
         assert not list(faults(folder, local_uri(folder.parent)))

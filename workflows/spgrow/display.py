@@ -68,10 +68,12 @@ class Display:
             for _ in steps:
                 update(Receipt.read(folder).delivered)
 
-    def outcome(self, results: Results, verdict: Verdict, tracking_uri: str) -> None:
+    def verdict(self, verdict: Verdict) -> None:
         from spgrow.comparison.terminal import show
 
         show(verdict, self._console)
+
+    def outcome(self, results: Results, tracking_uri: str) -> None:
         folder, receipt = results.folder, Receipt.read(results.folder)
         self._say(f"\nReport:  {folder / 'report.html'}")
         self._say(f"Figure:  {folder / 'figures' / 'curves.png'}")

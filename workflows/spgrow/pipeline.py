@@ -24,7 +24,6 @@ from spgrow.tracking.feed import feeding
 from spgrow.tracking.receipt import Receipt
 
 if TYPE_CHECKING:  # Polars and the statistics are imported after the training, not before it
-    from spgrow.comparison.evidence import Verdict
     from spgrow.outcome import Results
 
 
@@ -56,10 +55,9 @@ def run(
         feeding(folder, None if study.track == "none" else launch.tracking_uri) as feed,
     ):
         _train(study, loaded.datasets, launch, writer, display)
-        with display.step("Writing the report"):
-            [results], verdict = conclude([folder], folder)
+        [results] = conclude([folder], folder, display)
         display.delivering(folder, feed.finish())
-    display.outcome(results, verdict, launch.tracking_uri)
+    display.outcome(results, launch.tracking_uri)
     if results.winner_curves.is_empty():
         reason = str(results.winners["reason"][0])
         raise SpgrowError(f"No model could be trained and scored: {reason.rstrip('.')}.")
@@ -78,16 +76,20 @@ def sync(folder: Path, tracking_uri: str, display: Display) -> None:
         raise SpgrowError(f"MLflow did not take every run of {folder}: {error}")
 
 
-def conclude(folders: Sequence[Path], into: Path) -> tuple[list[Results], Verdict]:
+def conclude(folders: Sequence[Path], into: Path, display: Display) -> list[Results]:
     """Make the tables, the saved models, the verdict and the report from the store."""
     from spgrow.outcome import Results
-    from spgrow.report.publishing import publish
+    from spgrow.report.publishing import judge, write_report
     from spgrow.results.files import write_files
 
     results = [Results.read(folder) for folder in folders]
     if folders == [into]:
         write_files(results[0])
-    return results, publish(results, into)
+    judged = judge(results, into)
+    display.verdict(judged.verdict)
+    with display.step("Writing the report"):
+        write_report(judged, into)
+    return results
 
 
 def _train(

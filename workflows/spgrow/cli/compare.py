@@ -36,10 +36,9 @@ def compare(
     from rich.console import Console
 
     from spgrow import pipeline
-    from spgrow.comparison.terminal import show
+    from spgrow.display import Display
 
-    results, verdict = pipeline.conclude(folders, into)
-    show(verdict, Console())
+    results = pipeline.conclude(folders, into, Display(Console()))
     typer.echo(f"\nReport:  {into / 'report.html'}")
     for each in results if optuna else ():
         typer.echo(f"Optuna:  {each.export_to_optuna(str(optuna)):,} searches of {each.name}")

@@ -21,6 +21,7 @@ _SEARCH: dict[str, Any] = {
     "k": {"low": 0.5, "high": 8.0, "log": True},
     "learning_rate": {"low": 0.003, "high": 0.05, "log": True},
     "layers": [1, 2, 3],
+    "members": 4,
     "weight_decay": {"low": 0.01, "high": 1.0, "log": True},
     "inputs": ["robust", "bins", "embeddings"],
 }
