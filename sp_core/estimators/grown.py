@@ -66,7 +66,7 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         steps: int = 100,
         candidates: int = 1,
         refit: str = "all",
-        refit_steps: int = 6,
+        refit_steps: int = 4,
         weight_decay: float | str = "auto",
         members: int | str = "auto",
         whiten: bool = False,
