@@ -244,6 +244,7 @@ def test_any_pair_can_be_compared_on_any_suite_at_any_of_its_costs(simulate):
     [pool] = pools([simulate(SUITE[:2], ["relu", "sp", "glu"], truth=truth, noise=0)])
     assert pool.costs("sp", "glu") == ["parameters", "neurons", "seconds"]
     assert pool.costs("sp", "linear") == ["tuned"]
+    assert compare(pool, "sp", "linear", "parameters") is None
     found = compare(pool.suites()["files"], "glu", "sp", "neurons")
     assert (found.ratio, found.better, found.losses) == (pytest.approx(2), "sp", 2)
     assert found.seen_from("sp").ratio == pytest.approx(compare(pool, "sp", "glu").ratio)

@@ -19,10 +19,13 @@ _PULL_LEFT = 0.25  # no more drivers are named once the rest have only this shar
 def compare(pool: Pool, model: str, against: str, cost: str | None = None) -> Comparison | None:
     """Any two models or baselines, at one of `pool.costs`: by default the one that decides.
 
-    It is None where they have no results in common. Every pair is held to the level of the planned
-    comparisons, so a pair has one interval wherever it is shown.
+    It is None at any other cost, or where they have no results in common. Every pair is held to
+    the level of the planned comparisons, so a pair has one interval wherever it is shown.
     """
-    cost = cost or pool.costs(model, against)[0]
+    costs = pool.costs(model, against)
+    cost = cost or costs[0]
+    if cost not in costs:
+        return None
     names, gaps = _gaps(pool, (model, against), cost)
     if not names:
         return None
