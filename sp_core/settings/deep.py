@@ -30,13 +30,13 @@ class DeepSettings:
         low=1,
         high=256,
     )
-    k: float = setting(2.0, "Sharpness of the gate.", kind=float, low=1e-6, high=1e6)
+    k: float = setting(3.0, "Sharpness of the gate.", kind=float, low=1e-6, high=1e6)
     scalar: float | None = scalar_setting()
     learning_rate: float = setting(
-        0.015, "AdamW's largest step size.", kind=float, low=1e-12, high=1e30
+        0.02, "AdamW's largest step size.", kind=float, low=1e-12, high=1e30
     )
     weight_decay: float = setting(
-        0.1,
+        0.05,
         "AdamW's decay: each step shrinks the weights by this times the step size.",
         kind=float,
         low=0,
