@@ -225,12 +225,13 @@ def visit(browser):
     def opened(path, **options):
         contexts.append(browser.new_context(**options))
         page, address = contexts[-1].new_page(), path.as_uri()
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("dialog", lambda dialog: (complaints.append(dialog), dialog.dismiss()))
         page.on("request", lambda request: requested(request.url, address))
         page.goto(address)
+        assert not complaints
         return page
 
     def requested(url, address):
