@@ -19,7 +19,7 @@ from spgrow.search.budgets import best_within, equal_seconds
 from spgrow.search.jobs import RunTrials
 from spgrow.search.proposals import propose
 from spgrow.search.state import Search
-from spgrow.search.waves import history, wave_of
+from spgrow.search.waves import Waves, history
 from spgrow.spec.space import Choice, Range
 from spgrow.tasks import task_named
 from spgrow.trial.contender import Contender
@@ -48,12 +48,21 @@ def search(lab, chunks, **keys):
 @pytest.mark.parametrize("sampler", ["tpe", "random", "qmc", "grid"])
 def test_trials_do_not_depend_on_how_they_are_dealt_out(lab, sampler):
     keys = {"sampler": sampler, "trials": 22, "wave": 4, "prune": True, "max_neurons": 8}
-    singly = [[n] for first in (0, 10, 14, 18) for n in reversed(wave_of(first, 4))]
+    singly = [[n] for first in (0, 10, 14, 18) for n in reversed(Waves(4).holding(first))]
     together, apart = search(lab, [range(22)], **keys), search(lab, singly, **keys)
     assert len({str(trial.proposal) for trial in together}) == 22
     for one, other in zip(together, apart, strict=True):
         assert (one.state, one.proposal) == (other.state, other.proposal)
         assert untimed(one.curve) == untimed(other.curve)
+
+
+def test_a_deep_search_prunes_from_its_fifth_trial_however_it_is_dealt_out(lab):
+    keys = {"network": "deep", "trials": 14, "wave": 4, "search": {"epochs": 8}}
+    singly = [[n] for wave in (range(4), range(4, 10), range(10, 14)) for n in reversed(wave)]
+    together, apart = search(lab, [range(14)], **keys), search(lab, singly, **keys)
+    assert [untimed(t.curve) for t in together] == [untimed(t.curve) for t in apart]
+    assert {trial.state for trial in together[:4]} == {"complete"}
+    assert "pruned" in {trial.state for trial in together[4:10]}
 
 
 def test_pruning_only_cuts_curves_short(lab):
@@ -97,7 +106,7 @@ def test_any_course_of_jobs_runs_each_trial_once_after_its_history(lab, trials, 
     while not state.done:
         numbers = state.claim(random.randint(1, 12), singly=singly())
         if numbers:
-            assert set(range(wave_of(numbers[-1], wave).start)) <= {
+            assert set(range(Waves(wave).holding(numbers[-1]).start)) <= {
                 *numbers,
                 *(t.number for t in state.history),
             }
@@ -130,7 +139,7 @@ def test_a_long_search_learns_from_its_best_and_latest_trials_however_it_is_stor
     for start in range(0, 900, 7):
         state.add(every[start : start + 7])
     numbers = [trial.number for trial in state.history]
-    assert numbers == [trial.number for trial in history(every, wave_of(900, 10))]
+    assert numbers == [trial.number for trial in history(every, Waves(10).holding(900))]
     assert len(numbers) <= 250
     assert {*range(675, 900), min(every, key=lambda trial: trial.value).number} < set(numbers)
 

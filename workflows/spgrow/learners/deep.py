@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from spgrow.data.folds import Fold
 
 _SEARCH: dict[str, Any] = {
-    "k": {"low": 0.5, "high": 8.0, "log": True},
-    "learning_rate": {"low": 0.003, "high": 0.05, "log": True},
+    "k": {"low": 1.0, "high": 10.0, "log": True},
+    "learning_rate": {"low": 0.005, "high": 0.06, "log": True},
     "layers": [1, 2, 3],
-    "members": 4,
-    "weight_decay": {"low": 0.01, "high": 1.0, "log": True},
+    "members": 4,  # half the estimators', since a winner is retrained at every seed and width
+    "weight_decay": {"low": 0.005, "high": 0.5, "log": True},
     "inputs": ["robust", "bins", "embeddings"],
 }
 # A study gives the size as it does for grown networks, and the width follows from it.
@@ -40,7 +40,7 @@ class Deep(NetworkLearner):
     axis = "epochs"
     losses = ("mse", "log_loss")
     goals = ("generalise",)
-    pruning = Pruning(after=0.2, quantile=0.5, by_default=True)
+    pruning = Pruning(after=0.05, quantile=0.25, unpruned=4, by_default=True)
     shape = ("inputs", "layers", "members")
     declared = _FIELDS | _SIZE
     brief = {"epochs": 1, "max_parameters": None}  # noqa: RUF012

@@ -43,6 +43,7 @@ class Pruning:
 
     after: float  # the share of the steps that every trial is given
     quantile: float
+    unpruned: int = 10  # the first trials of a search, which set the first bar; 10 at most
     by_default: bool = False
 
 

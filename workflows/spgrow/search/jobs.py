@@ -14,7 +14,7 @@ from spgrow.data.encoding import Encoder
 from spgrow.data.folds import Examples, Fold
 from spgrow.data.splits import Split, folds
 from spgrow.names import seed_for
-from spgrow.search.waves import history, pruning_bar, wave_of
+from spgrow.search.waves import Waves, history, pruning_bar
 from spgrow.spec import Study
 from spgrow.spec.space import searched
 from spgrow.trial.records import Baseline, Pick, SearchKey, Trial, Winner
@@ -41,12 +41,12 @@ class RunTrials:
         contender, parts = Contender.of(study, key.model), _folds(study, key, dataset, split)
         done: list[Trial] = []
         until = time.monotonic() + self.seconds
-        for wave, numbers in itertools.groupby(self.numbers, lambda n: wave_of(n, study.wave)):
+        for wave, numbers in itertools.groupby(self.numbers, Waves.of(study, key.model).holding):
             seen = history([*self.earlier, *done], wave)
             bar = (
                 pruning_bar(seen, contender.learner.pruning) if key.model in study.pruned else None
             )
-            for number, proposal in _proposals(study, key, seen, list(numbers)):
+            for number, proposal in _proposals(study, key, seen, wave, list(numbers)):
                 seed = seed_for(study.seed, *key, number)
                 done.append(run_trial(contender, parts, proposal, number, seed, bar, limit))
                 if time.monotonic() > until:
@@ -65,8 +65,9 @@ class RecordOverrun:
 
     def run(self, study: Study, dataset: Dataset, split: Split) -> list[Trial]:
         assert study.trial_seconds is not None
-        seen = history(self.earlier, wave_of(self.number, study.wave))
-        [(number, proposal)] = _proposals(study, self.key, seen, [self.number])
+        wave = Waves.of(study, self.key.model).holding(self.number)
+        seen = history(self.earlier, wave)
+        [(number, proposal)] = _proposals(study, self.key, seen, wave, [self.number])
         return [Trial.overran(number, proposal, self.seconds, study.trial_seconds)]
 
 
@@ -116,15 +117,15 @@ Job = RunTrials | RecordOverrun | ScoreWinner
 
 
 def _proposals(
-    study: Study, key: SearchKey, seen: Sequence[Trial], numbers: Sequence[int]
+    study: Study, key: SearchKey, seen: Sequence[Trial], wave: range, numbers: Sequence[int]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     space = study.space(key.model)
     if not searched(space):
         return ((number, {}) for number in numbers)
     from spgrow.search.proposals import propose
 
-    seed, first = seed_for(study.seed, *key, "sampler"), wave_of(numbers[0], study.wave).start
-    return zip(numbers, propose(space, study.sampler, seed, seen, first, numbers), strict=True)
+    seed = seed_for(study.seed, *key, "sampler")
+    return zip(numbers, propose(space, study.sampler, seed, seen, wave.start, numbers), strict=True)
 
 
 def _fold_splits(study: Study, key: SearchKey, train: Dataset) -> Sequence[Split]:

@@ -17,6 +17,7 @@ from optuna.distributions import (
 
 from spgrow.names import seed_for
 from spgrow.search.quiet import quiet
+from spgrow.search.waves import RANDOM_TRIALS
 from spgrow.spec.space import GRID_POINTS, Choice, Range, Space, as_text, searched
 from spgrow.trial.records import Trial
 
@@ -38,7 +39,7 @@ def propose(
     if sampler in ("qmc", "grid"):
         sequence = _sequence(tuple(searched(space).items()), sampler, seed)
         proposals = map(sequence.at, numbers)
-    elif sampler == "tpe" and history:
+    elif sampler == "tpe" and first >= RANDOM_TRIALS:
         proposals = _by_tpe(space, seed, history, first, numbers)
     else:
         proposals = _at_random(space, seed, numbers)

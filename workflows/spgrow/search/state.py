@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from spgrow.search.budgets import best_within
-from spgrow.search.waves import best, history, wave_of
+from spgrow.search.waves import Waves, best, history
 from spgrow.spec import Study
 from spgrow.trial.records import Pick, SearchKey, Trial
 
@@ -32,7 +32,7 @@ class Search:
             self.slowest = max(self.slowest, trial.seconds)
         while self._first_missing in self.trials:
             self._first_missing += 1
-        wave = wave_of(self._first_missing, self.study.wave)
+        wave = self._wave()
         later = [trial for trial in self._learnt_from if trial.number >= wave.start]
         self._learnt_from = history(self._learnt_from, wave) + later
 
@@ -48,7 +48,7 @@ class Search:
 
     def claim(self, shares: int, *, singly: bool = False) -> list[int]:
         """The numbers for one more job, if `shares` jobs of this search should run at once."""
-        wave = wave_of(self._first_missing, self.study.wave)
+        wave = self._wave()
         crashed = any(number not in self.trials for number in self.crashes)
         if shares > 1 or singly or self.running or crashed:
             end, count = min(wave.stop, self.study.trials), max(1, len(wave) // shares)
@@ -61,6 +61,10 @@ class Search:
             numbers = numbers[:1]
         self.running.update(numbers)
         return numbers
+
+    def _wave(self) -> range:
+        """The first that is not whole."""
+        return Waves.of(self.study, self.key.model).holding(self._first_missing)
 
     def winner(self) -> Pick | str:
         """The best trial at its best step, or the reason why there is none."""

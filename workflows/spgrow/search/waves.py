@@ -3,10 +3,13 @@
 import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from spgrow.learners.learner import Pruning
+from spgrow.spec import Study
 from spgrow.trial.records import Trial, losses
 
 RANDOM_TRIALS = 10
@@ -15,12 +18,26 @@ _BEST = 25  # as many as TPE ever counts as good
 _LATEST = 225
 
 
-def wave_of(number: int, wave: int) -> range:
-    """The trials proposed together with trial `number`. All of them see the trials before it."""
-    if number < RANDOM_TRIALS:
-        return range(RANDOM_TRIALS)
-    start = number - (number - RANDOM_TRIALS) % wave
-    return range(start, start + wave)
+@dataclass(frozen=True)
+class Waves:
+    """The trials of a wave are proposed together. All of them see the trials before it."""
+
+    size: int
+    first: int = RANDOM_TRIALS  # the random trials come in two waves if the second can be pruned
+
+    @classmethod
+    def of(cls, study: Study, model: str) -> Self:
+        if model in study.pruned:
+            return cls(study.wave, study.learner(model).pruning.unpruned)
+        return cls(study.wave)
+
+    def holding(self, number: int) -> range:
+        if number < self.first:
+            return range(self.first)
+        if number < RANDOM_TRIALS:
+            return range(self.first, RANDOM_TRIALS)
+        start = number - (number - RANDOM_TRIALS) % self.size
+        return range(start, start + self.size)
 
 
 def history(trials: Iterable[Trial], wave: range) -> list[Trial]:
@@ -45,7 +62,7 @@ def pruning_bar(seen: Sequence[Trial], rule: Pruning) -> Callable[[int], float] 
     widths, so Optuna's pruners, which compare equal steps, would see few of the trials.
     """
     curves = [trial.curve for trial in seen if trial.state == "complete"]
-    if len(curves) < RANDOM_TRIALS // 2:
+    if len(curves) < rule.unpruned // 2:
         return None
     steps = np.unique(np.concatenate([curve["step"] for curve in curves]))
     least = np.full((len(curves), len(steps)), np.inf)
