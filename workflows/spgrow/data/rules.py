@@ -26,7 +26,8 @@ class Rules(BaseModel):
     )
     calendars: bool = Field(
         default=True,
-        description="A blank holiday is no gap, and dates by spreadsheet number are dates.",
+        description="Blank holidays and clock changes are no gaps, any monthly calendar has a "
+        "season, and a spreadsheet's numbers for dates are dates.",
     )
     ridge: bool = Field(default=True, description="`linear` is a ridge; else it is least squares.")
     margin: float | None = Field(
