@@ -27,6 +27,19 @@ from spgrow.data.loading import load
 from spgrow.data.splits import folds, splits
 
 SMALL = 2000  # rows, below which L-BFGS is the better of the MLP's solvers
+SPLIT = ["dataset", "split"]
+PICKED = "as validation picks"
+# The better test RMSE of a ReLU network with MC dropout (Gal) and of boosting (WGBoost's table 1).
+PUBLISHED = {
+    "yacht": 0.48,
+    "energy": 0.42,
+    "concrete": 4.15,
+    "wine-quality-red": 0.61,
+    "kin8nm": 0.079,
+    "power-plant": 3.19,
+    "naval-propulsion-plant": 0.00074,
+    "protein-tertiary-structure": 4.09,
+}
 
 
 def mse(model, rows):
@@ -63,7 +76,7 @@ def tuned_lightgbm(fit, check):
             verbose=-1,
         )
         stop = early_stopping(100, verbose=False)
-        return model.fit(fit.x, fit.y, eval_set=[(check.x, check.y)], callbacks=[stop])
+        return model.fit(fit.x, fit.y, eval_X=check.x, eval_y=check.y, callbacks=[stop])
 
     shapes = [(31, 20), (127, 10)] if fit.rows > SMALL else [(4, 2), (12, 2), (12, 10), (31, 5)]
     best = min((trees(*shape) for shape in shapes), key=lambda model: mse(model, check))
@@ -99,17 +112,18 @@ def main(out=Path("runs")):
         with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             pl.DataFrame(peer_scores(), columns, orient="row").write_csv(kept)
     peers, results = pl.read_csv(kept), spgrow.load(out / "uci")
-    wide = (
-        results.winner_curves.filter(model="relu")
-        .sort("val_mse", "neurons")
-        .unique(["dataset", "split", "seed"], keep="first")
-        .with_columns(model=pl.lit("relu, SP's parameters"))
+    picks = results.trials.filter(state="complete").sort("value").unique(SPLIT, keep="first")
+    picked = results.scores.join(picks, [*SPLIT, "model"], "semi").with_columns(
+        model=pl.lit(PICKED)
     )
-    scores = pl.concat([frame.select(columns) for frame in (results.scores, wide, peers)])
-    models = ["sp", "relu", "relu, SP's parameters", *PEERS]
-    header("RMSE; parameters; CPU seconds", *models)
+    scores = pl.concat(
+        [frame.select(columns) for frame in (results.scores, picked, peers)], how="vertical_relaxed"
+    )
+    models = [*results.study.models, PICKED, *PEERS]
+    header("RMSE; parameters; CPU seconds", *models, "best published")
     for dataset in results.datasets["dataset"]:
-        row(dataset, *(cell(scores.filter(dataset=dataset, model=model)) for model in models))
+        cells = (cell(scores.filter(dataset=dataset, model=model)) for model in models)
+        row(dataset, *cells, PUBLISHED[dataset])
 
 
 def cell(scores):

@@ -11,6 +11,7 @@ from numba import types
 from sp_core.engines import neuron_passes
 from sp_core.engines.compiling import OPTIONS, named_by_content
 from sp_core.formula import Formula
+from sp_core.neurons import Neuron
 
 _MEMORY, _NUMBER, _INDEX = types.CPointer(types.float32), types.float32, types.int64
 emitted: Any = None  # in each compiled copy of the two functions below, the neuron's vector code
@@ -23,8 +24,8 @@ class Addresses(NamedTuple):
     alone: int
 
 
-def addresses(formula: Formula) -> Addresses:
-    activation, alone = _compiled(formula)
+def addresses(neuron: Neuron) -> Addresses:
+    activation, alone = _compiled(neuron.fused_formula)
     return Addresses(activation.address, alone.address)
 
 

@@ -33,7 +33,7 @@ class FusedEngine:
 
     def __init__(self, architecture: Architecture, device: str) -> None:
         self.architecture = architecture
-        self._passes = addresses(architecture.neuron.fused_formula)
+        self._passes = addresses(architecture.neuron)
         self._kept: dict[tuple[int, ...], _Buffers] = {}
 
     def train(self, starts: Sequence[Start], descent: Descent) -> list[Run]:

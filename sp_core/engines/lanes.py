@@ -60,7 +60,7 @@ class Value:
     def __mod__(self, other: int) -> Value:
         return self._emit("srem", other)
 
-    def __and__(self, other: Value) -> Value:
+    def __and__(self, other: Value | int) -> Value:
         return self._emit("and_", other)
 
     def compare(self, other: Value | float, sign: str) -> Value:
@@ -160,7 +160,7 @@ def _spread(builder: Any, number: Any, lanes: int) -> Value:
     return Value(builder, builder.insert_element(empty, number, _INT32(0))).pick([0] * lanes)
 
 
-def loop(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
+def loop(start: Value | int, stop: Value, step: Value | int = 1) -> Iterator[Value]:
     """`for index in loop(...)` emits its body once, inside a loop."""
     bounds = (stop.like(bound).code for bound in (start, stop, step))
     with cgutils.for_range_slice(stop.builder, *bounds) as (index, _):

@@ -179,14 +179,14 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def _candidates(self) -> list[Settings]:
         """The settings for each kind of inputs that is to be tried."""
         given = {setting.name: getattr(self, setting.name) for setting in fields(Settings)}
-        full, kinds = self.refit == "all", [self.inputs]
+        full, kinds = self.refit == "all", [given.pop("inputs")]
         if self.inputs == "auto":
             kinds = list(_DECAYS) if full else [Settings.inputs]
         if self.members == "auto":
             given["members"] = _MEMBERS if full else Settings.members
         if self.weight_decay == "auto":
             given["weight_decay"] = Settings.weight_decay
-        candidates = [Settings(**given | {"inputs": kind}) for kind in kinds]
+        candidates = [Settings(**given, inputs=kind) for kind in kinds]
         if self.weight_decay == "auto" and full:
             candidates = [replace(each, weight_decay=_DECAYS[each.inputs]) for each in candidates]
         neuron = resolve(self.neuron)

@@ -16,7 +16,8 @@ def _sigmoid(x: NDArray[Any]) -> NDArray[Any]:
     result: NDArray[Any] = np.negative(np.atleast_1d(x))
     np.exp(result, out=result)
     result += 1
-    return np.reciprocal(result, out=result)
+    np.reciprocal(result, out=result)
+    return result
 
 
 NUMPY: dict[str, Callable[..., Any]] = {
