@@ -63,8 +63,9 @@ node=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK"
 
 # Without this file in its home, Ray's head asks cloud metadata addresses where it runs.
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
-user_base=$(python -c 'import site; print(site.getuserbase())')
-HOME=$scratch PYTHONUSERBASE=$user_base RAY_TMPDIR=$scratch "${node[@]}" --head \
+PYTHONUSERBASE=$(python -c 'import site; print(site.getuserbase())')
+export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # its workers need these two
+HOME=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
     --node-ip-address="$host" --port="$port" --temp-dir="$scratch" --include-dashboard=false \
     --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
 head=$!

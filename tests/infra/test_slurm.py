@@ -43,7 +43,7 @@ NEURON = """
 import pathlib, socket, sys, time
 from sp_core.neurons import NEURONS
 
-neuron, hold = NEURONS["sp"], pathlib.Path.home() / "shared/hold"
+neuron, hold = NEURONS["sp"], pathlib.Path("{hold}")
 if sys.argv[0].endswith("default_worker.py") and hold.exists():
     (hold / socket.gethostname()).touch()
     while hold.exists():
@@ -72,7 +72,7 @@ class Slurm:
             node.serve("slurm", f"mkdir spool; slurmd -D -N {name}")
         wait_for(lambda: self.run("sinfo --noheader --format=%D,%t || true") == "2,idle")
         write_study(self.shared, "grown", KEYS)
-        (self.shared / "held.py").write_text(NEURON)
+        (self.shared / "held.py").write_text(NEURON.format(hold=self.hold))
 
     def run(self, command):
         return self.login.run(f"cd shared; {command}").strip()
