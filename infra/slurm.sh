@@ -20,20 +20,18 @@ fail() {
 
 stop() {
     trap '' TERM
-    scancel --quiet --signal=TERM "$SLURM_JOB_ID" || true # the other nodes; srun would kill them
-    kill "${head:-}" 2>/dev/null || true
+    # shellcheck disable=SC2046  # one word for each process
+    kill $(jobs -p) 2>/dev/null || true
     wait
-    rm -rf "$scratch"
+    rm -rf "$scratch" "${epilog:-}"
 }
 
-# What each of the other nodes runs: `join ray start ...`.
+# What each of the other nodes runs: `join FOLDER ray start ...`.
 join() {
-    scratch=$(mktemp -d /tmp/spgrow-XXXXXXXX) || exit
-    trap 'rm -rf "$scratch"' EXIT
-    trap 'kill $! 2>/dev/null; wait; exit 0' TERM
-    RAY_TMPDIR=$scratch "$@" --temp-dir="$scratch" >"$scratch/node.log" 2>&1 &
-    wait
-    echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$scratch/node.log")" >&2
+    local own=$1-$SLURM_PROCID
+    mkdir -m 700 "$own" || exit
+    RAY_TMPDIR=$own "${@:2}" --temp-dir="$own" >"$own/node.log" 2>&1
+    echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$own/node.log")" >&2
 }
 
 command -v spgrow >/dev/null || fail "spgrow is not on PATH. Activate its environment before sbatch."
@@ -68,17 +66,21 @@ export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # its worke
 HOME=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
     --node-ip-address="$host" --port="$port" --temp-dir="$scratch" --include-dashboard=false \
     --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
-head=$!
 until grep -qs 'Ray runtime started' "$scratch/head.log"; do
-    kill -0 "$head" 2>/dev/null || fail "Ray's head did not start: $(tail -n 20 "$scratch/head.log")"
+    kill -0 $! 2>/dev/null || fail "Ray's head did not start: $(tail -n 20 "$scratch/head.log")"
     sleep 1
 done
 echo "Ray's head is at $host:$port."
 
 # The study starts at once, and each of the other nodes gets work when it has joined.
 if ((others > 0)); then
+    # srun ends its tasks with SIGKILL, so Slurm has to remove their folders, from a shared script.
+    epilog=$(mktemp "$PWD/.spgrow-XXXXXXXX")
+    printf '%s\n' '#!/bin/sh' "rm -rf $scratch-\$SLURM_PROCID" >"$epilog"
+    chmod 700 "$epilog"
     "${on_others[@]}" --nodes="$others" --ntasks="$others" --no-kill --kill-on-bad-exit=0 --wait=0 \
-        bash -c "$(declare -f join); join \"\$@\"" join "${node[@]}" --address="$host:$port" &
+        --quiet --task-epilog="$epilog" bash -c "$(declare -f join); join \"\$@\"" \
+        join "$scratch" "${node[@]}" --address="$host:$port" &
 fi
 
 spgrow run "$@" --ray "$host:$port"

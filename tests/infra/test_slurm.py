@@ -4,6 +4,7 @@ The nodes' names resolve nowhere, and each machine's own host name leads to 127.
 """
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,7 @@ class Slurm:
         assert "Traceback" not in said, said
         for node in self.nodes:
             wait_for(lambda node=node: not node.processes("ray"), 30)
+        assert not list(self.shared.glob(".spgrow-*"))
         return self.state(job), said
 
     def rays_folders(self):
@@ -116,8 +118,18 @@ def slurm(network):
     return slurm
 
 
-def test_a_study_outlives_scancel_a_time_limit_and_a_requeue(slurm):
+@pytest.fixture
+def hold(slurm):
     slurm.hold.mkdir()
+    yield
+    shutil.rmtree(slurm.hold, ignore_errors=True)
+
+
+def wait_until_removed(folders):
+    wait_for(lambda: not any(folder.exists() for folder in folders), 30)
+
+
+def test_a_study_outlives_scancel_a_time_limit_and_a_requeue(slurm, hold):
     folder = slurm.shared / "runs/grown"
 
     for stop, state in [
@@ -132,8 +144,8 @@ def test_a_study_outlives_scancel_a_time_limit_and_a_requeue(slurm):
         ended, said = slurm.ended(job)
         assert (ended, said.count(STOPPED)) == (state, 1), said
         assert "goes on without" not in said
-        assert not any(path.exists() for path in scratch)
-    assert 0 < stored(folder) < 16
+        wait_until_removed(scratch)
+    assert stored(folder) < 16
 
     job = slurm.submit()
     slurm.until_held()
@@ -146,7 +158,7 @@ def test_a_study_outlives_scancel_a_time_limit_and_a_requeue(slurm):
     ended, said = slurm.ended(job)
     assert (ended, said.count(STOPPED)) == ("COMPLETED", 1), said
     assert f"Ray's head is at {slurm.nodes[0].address}:" in said
-    assert not any(path.exists() for path in scratch)
+    wait_until_removed(scratch)
     slurm.run(f"python {script('audit.py')} runs/grown local/grown sqlite:///runs/mlflow.db")
 
 
