@@ -121,8 +121,6 @@ class Cluster:
         if not any(map(self.running, SERVICES)):
             self.down()
             self._state["ports"] = _free_ports(self._state["ports"])
-            # Private, and short enough for the paths of Ray's sockets.
-            self._state["scratch"] = tempfile.mkdtemp(prefix="spgrow-", dir="/tmp")
         self._save()
         exports = [f"export {key}={shlex.quote(value)}" for key, value in self.environment.items()]
         file = shlex.quote(str(self.folder / "secrets" / "mlflow-password"))
@@ -175,9 +173,13 @@ class Cluster:
 
     def _ray(self, name: str) -> list[str]:
         memory = min(psutil.virtual_memory().total // 16, 2**31)  # for each node's object store
+        if "scratch" not in self._state:
+            # Short, for the paths of Ray's sockets, and closed: Ray opens its own folders to all.
+            self._state["scratch"] = tempfile.mkdtemp(prefix="spgrow-", dir="/tmp")
+            self._save()
+        own = Path(self._state["scratch"], name)
         if name != "head":
             script = Path(__file__).with_name("worker_node.py").absolute()
-            own = Path(self._state["scratch"], name)
             return [
                 *map(str, [sys.executable, script, self.address("head"), self.cpus, memory, own])
             ]
@@ -188,7 +190,7 @@ class Cluster:
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             *(f"--port={ports['head']}", f"--ray-client-server-port={ports['client']}"),
             *(f"--dashboard-host={HOST}", f"--dashboard-port={ports['jobs']}"),
-            f"--temp-dir={self._state['scratch']}",
+            f"--temp-dir={own}",
         ]
 
     def _ray_environment(self) -> dict[str, str]:

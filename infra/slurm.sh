@@ -30,12 +30,13 @@ stop() {
 join() {
     local own=$1-$SLURM_PROCID
     mkdir -m 700 "$own" || exit
-    RAY_TMPDIR=$own "${@:2}" --temp-dir="$own" >"$own/node.log" 2>&1
+    RAY_TMPDIR=$own "${@:2}" --temp-dir="$own/r" >"$own/node.log" 2>&1
     echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$own/node.log")" >&2
 }
 
 command -v spgrow >/dev/null || fail "spgrow is not on PATH. Activate its environment before sbatch."
-scratch=$(mktemp -d /tmp/spgrow-XXXXXXXX) # short, for the paths of Ray's sockets
+# Short, for the paths of Ray's sockets. Ray opens its folder to all, so it gets one inside this.
+scratch=$(mktemp -d /tmp/spgrow-XXXXXXXX)
 trap stop EXIT
 trap 'exit 130' TERM # bash runs this once the study, which gets the signal too, has stopped
 
@@ -64,7 +65,7 @@ echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 PYTHONUSERBASE=$(python -c 'import site; print(site.getuserbase())')
 export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # its workers need these two
 HOME=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
-    --node-ip-address="$host" --port="$port" --temp-dir="$scratch" --include-dashboard=false \
+    --node-ip-address="$host" --port="$port" --temp-dir="$scratch/r" --include-dashboard=false \
     --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
 until grep -qs 'Ray runtime started' "$scratch/head.log"; do
     kill -0 $! 2>/dev/null || fail "Ray's head did not start: $(tail -n 20 "$scratch/head.log")"

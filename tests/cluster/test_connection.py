@@ -100,6 +100,9 @@ class TestPrivateRay:
         assert driver.home == str(driver.folder / "home")
         assert list((driver.folder / "home").iterdir()) == []
 
+    def test_no_other_account_can_enter_its_folder(self, driver):
+        assert Path(driver.scratch).stat().st_mode & 0o077 == 0
+
     def test_every_socket_is_on_loopback(self, driver):
         processes = [driver.process, *driver.process.children(recursive=True)]
         sockets = [found for process in processes for found in process.net_connections()]

@@ -106,7 +106,7 @@ class Slurm:
         for node in self.nodes:
             [raylet] = node.processes("--raylet_socket_name")
             [flag] = [flag for flag in raylet.cmdline() if flag.startswith("--temp_dir=")]
-            found.add(Path(flag.partition("=")[2]))
+            found.add(Path(flag.partition("=")[2]).parent)
         assert [folder.exists() for folder in found] == [True, True]
         return found
 

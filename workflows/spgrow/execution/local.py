@@ -14,8 +14,8 @@ from spgrow.errors import SpgrowError
 from spgrow.execution import internals, janitor
 
 PRIVATE = "spgrow-private"  # labels our node, which runs our own interpreter
-# A socket's path has at most 103 bytes. Ray adds 64 to our folder, whose name adds 16.
-_LONGEST_TEMP = 23
+# A socket's path has at most 103 bytes. Ray adds 64 to its folder, whose names add 18.
+_LONGEST_TEMP = 21
 _ATTEMPTS = 3  # Ray gives each of its servers 30 s, which a very busy machine can outlast
 _PAUSE_SECONDS = 1
 
@@ -72,7 +72,8 @@ def _start(cpus: int, folder: str, marks: dict[str, str]) -> None:
     }
     internals.forget_token()
     with patch.dict(os.environ, environment):
-        internals.init_local(folder, _servers, cpus, {PRIVATE: "true"})
+        # Ray opens its folder to every account, so it gets one inside ours, which stays closed.
+        internals.init_local(f"{folder}{os.sep}r", _servers, cpus, {PRIVATE: "true"})
 
 
 def _stop() -> None:
