@@ -130,6 +130,7 @@ class Network:
     def __init__(self, folder: Path) -> None:
         self.folder, self.shared = folder, folder / "shared"
         self.shared.mkdir()
+        self.keep = False
         self.hosts: dict[str, Host] = {}
         self._switch = _hold("unshare", "--net", "bash", "-c", "echo up; exec cat")
         self.ip("link add switch up type bridge")
@@ -152,7 +153,7 @@ class Network:
 
 @contextmanager
 def network() -> Iterator[Network]:
-    """Its folder is removed afterwards, unless an error is raised."""
+    """Its folder is removed afterwards, unless an error is raised or `keep` is set."""
     if os.geteuid() != 0:
         raise RuntimeError("Making test hosts needs root.")
     # Short, for the paths of Ray's sockets. PostgreSQL's account must be able to pass through.
@@ -162,7 +163,8 @@ def network() -> Iterator[Network]:
         yield made
     finally:
         made.close()
-    shutil.rmtree(folder)
+    if not made.keep:
+        shutil.rmtree(folder)
 
 
 def wait_for(condition: Callable[[], object], seconds: float = 300) -> None:

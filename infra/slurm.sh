@@ -23,14 +23,20 @@ stop() {
     # shellcheck disable=SC2046  # one word for each process
     kill $(jobs -p) 2>/dev/null || true
     wait
-    rm -rf "$scratch" "${epilog:-}"
+    sweep "$scratch"
+    rm -f "${epilog:-}"
+}
+
+# Removes a folder of Ray's, and the processes that SPGROW_RAY_FOLDER marks as its own.
+sweep() {
+    python -c 'import sys; from spgrow.execution.janitor import sweep; sweep(sys.argv[1])' "$1"
 }
 
 # What each of the other nodes runs: `join FOLDER ray start ...`.
 join() {
     local own=$1-$SLURM_PROCID
     mkdir -m 700 "$own" || exit
-    RAY_TMPDIR=$own "${@:2}" --temp-dir="$own/r" >"$own/node.log" 2>&1
+    SPGROW_RAY_FOLDER=$own RAY_TMPDIR=$own "${@:2}" --temp-dir="$own/r" >"$own/node.log" 2>&1
     echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$own/node.log")" >&2
 }
 
@@ -44,6 +50,7 @@ trap 'exit 130' TERM # bash runs this once the study, which gets the signal too,
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9/
+export SPT_NOENV=1 # or a process's title overwrites its mark
 export RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S=0 # or Slurm loses patience before Ray has ended
 
 others=$((SLURM_JOB_NUM_NODES - 1))
@@ -64,7 +71,7 @@ node=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK"
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 PYTHONUSERBASE=$(python -c 'import site; print(site.getuserbase())')
 export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # its workers need these two
-HOME=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
+HOME=$scratch SPGROW_RAY_FOLDER=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
     --node-ip-address="$host" --port="$port" --temp-dir="$scratch/r" --include-dashboard=false \
     --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
 until grep -qs 'Ray runtime started' "$scratch/head.log"; do
@@ -77,7 +84,7 @@ echo "Ray's head is at $host:$port."
 if ((others > 0)); then
     # srun ends its tasks with SIGKILL, so Slurm has to remove their folders, from a shared script.
     epilog=$(mktemp "$PWD/.spgrow-XXXXXXXX")
-    printf '%s\n' '#!/bin/sh' "rm -rf $scratch-\$SLURM_PROCID" >"$epilog"
+    printf '%s\n' '#!/bin/bash' "$(declare -f sweep)" "sweep $scratch-\$SLURM_PROCID" >"$epilog"
     chmod 700 "$epilog"
     "${on_others[@]}" --nodes="$others" --ntasks="$others" --no-kill --kill-on-bad-exit=0 --wait=0 \
         --quiet --task-epilog="$epilog" bash -c "$(declare -f join); join \"\$@\"" \

@@ -13,10 +13,12 @@ def pytest_configure(config):
 
 
 @pytest.fixture(scope="module")
-def network():
+def network(request):
     import hosts
 
     if os.geteuid() != 0:
         pytest.skip("making hosts needs root")
+    failures = request.session.testsfailed
     with hosts.network() as made:
         yield made
+        made.keep = request.session.testsfailed > failures  # for its logs

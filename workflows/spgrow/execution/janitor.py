@@ -32,12 +32,13 @@ def watching(folder: str) -> Iterator[dict[str, str]]:
         try:
             yield {_MARK: folder, "SPT_NOENV": "1"}  # or a title overwrites the environment
         finally:
-            _sweep(folder)
+            sweep(folder)
             janitor.kill()
             janitor.wait()  # or, after Ctrl-C, Popen would not
 
 
-def _sweep(folder: str) -> None:
+def sweep(folder: str) -> None:
+    """Kill the marked processes first: a worker that is still starting would make it anew."""
     import psutil
 
     for process in psutil.process_iter():
@@ -53,5 +54,5 @@ def _sweep(folder: str) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Slurm and systemd send it to every process
     os.read(0, 1)
-    _sweep(sys.argv[1])
+    sweep(sys.argv[1])
     print(_LAST_WORD, file=sys.stderr)
