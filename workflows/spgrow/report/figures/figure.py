@@ -1,9 +1,9 @@
 """A figure, and the parts of Vega-Lite that all figures share.
 
 Specifications are plain data, so that no study waits for a charting library's import or its
-validation; the tests check them against Vega-Lite's schema. Their rows are named, not inline, so
-the page can draw the same figure for any dataset or pair of models. Users' names appear only in
-rows, titles and a scale's domain, never in an expression.
+validation. Their rows are named, not inline, so the page can draw the same figure for any dataset
+or pair of models. Users' names appear only in rows, titles and a scale's domain, never in an
+expression.
 """
 
 from collections.abc import Mapping, Sequence

@@ -104,7 +104,7 @@ class Chart {
       ...own,
       params: spec.params.map(({ name, value }) => ({ name, value: values[name] ?? value })),
       width: place.clientWidth,
-      height: typeof panel.height === "number" ? 1.12 * panel.height : panel.height,
+      height: 1.12 * (panel.height.step ? panel.height.step * datasets[panel.name].length : panel.height),
       autosize: { type: "fit-x", contains: "padding" },
       padding: 2,
       background: "transparent",

@@ -1,6 +1,7 @@
 // Starts the page.
 
 // In a frame such as MLflow's the page has no address, so the files beside it cannot be reached.
+// Nor may it start a download.
 const hasFolder = ["file:", "http:", "https:"].includes(location.protocol);
 
 function fileLink(path) {
@@ -24,6 +25,7 @@ function wirePage() {
   }
   if (!hasFolder) {
     for (const link of document.querySelectorAll(".files a")) link.removeAttribute("href");
+    for (const button of document.querySelectorAll(".save")) button.hidden = true;
   }
   document.getElementById("theme").addEventListener("click", () => {
     const { style } = document.documentElement;
