@@ -155,7 +155,7 @@ def check_scores(page, report):
             own = splits.filter(dataset=row.pop("dataset"))
             for model in report.results.study.models:
                 values = own.filter(model=model)[column]
-                mean, error = row[model].split(" ± ")
+                mean, error = row[model].split(" ±\xa0")
                 last_digit = 10.0 ** -len(mean.partition(".")[2])
                 assert value(mean) == pytest.approx(values.mean(), abs=last_digit)
                 assert value(error) == pytest.approx(values.std() / 3**0.5, abs=last_digit)

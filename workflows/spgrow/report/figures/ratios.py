@@ -27,6 +27,7 @@ from spgrow.report.figures.legend import Legend
 MOST_INTERVALS = 40  # beyond them, the ratios are drawn as a distribution
 LABEL = 24  # letters
 
+_MOST_IN_ONE_PANEL = 6
 _CUT = "An arrow marks an interval that goes on beyond the axis."
 _NUMBERS = {"ratio": "ratio", "low": "interval from", "high": "interval to"}
 
@@ -77,17 +78,20 @@ def distribution(pool: Pool, keys: Sequence[Key], against: str) -> Figure:
 
 
 def comparisons(pool: Pool, finding: Finding, legend: Legend) -> Figure | None:
-    """Each model against the reference: a panel for each budget, or one for a single model."""
+    """Each model against the reference: a panel for each budget, unless they are few."""
     found = finding.comparisons
     if all(each.low is None for each in found):
         return None
     models = list(dict.fromkeys(each.model for each in sorted(finding.deciding, key=_ratio)))
     keys, axis = legend.keys(models), axis_title(pool, finding.reference)
-    if len(models) == 1:
-        rows = {"budgets": _rows(found, [wording.at(each.cost) for each in found])}
+    labels = short_labels(models, LABEL)
+    if len(found) <= _MOST_IN_ONE_PANEL:
+        found = sorted(found, key=lambda each: models.index(each.model))
+        names = {model: f"{labels[model]}, " if len(models) > 1 else "" for model in models}
+        rows = {"budgets": _rows(found, [names[c.model] + wording.at(c.cost) for c in found])}
         panels = [_forest("budgets", "", axis, keys, 400)]
     else:
-        rows, panels, labels = {}, [], short_labels(models, LABEL)
+        rows, panels = {}, []
         for cost in dict.fromkeys(each.cost for each in found):
             own = sorted((c for c in found if c.cost == cost), key=lambda c: models.index(c.model))
             rows[cost] = _rows(own, [labels[each.model] for each in own])
@@ -109,7 +113,7 @@ def ranks(finding: Finding, legend: Legend) -> Figure | None:
         }
     )
     x = linear("rank", "mean rank (1 is best)", domain=[1, len(models)], nice=False)
-    x["axis"] |= {"tickCount": min(len(models), 10), "tickMinStep": 1, "format": "d"}
+    x["axis"] |= {"values": list(range(1, len(models) + 1)), "tickCount": 12, "format": "d"}
     at = {"x": x, "y": _names()}
     colour = _unexplained(legend.keys(models))
     written = {"field": "rank", "format": ".2f", "type": "quantitative"}
@@ -180,7 +184,7 @@ def _forest(
     step = 22
     if abreast:
         shared["yOffset"] = {"field": "model", "sort": [key.name for key in keys]}
-        step = 9
+        step = 10
 
     def arrow(side: str, end: str, cut: str) -> Spec:
         mark = {"type": "point", "shape": f"triangle-{side}", "filled": True, "size": 55}

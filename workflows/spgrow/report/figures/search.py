@@ -128,7 +128,7 @@ def _medians(name: str, y: Spec, at: Spec) -> Spec:
 
 def _importances(keys: Sequence[Key]) -> Spec:
     order = {"field": "share", "op": "mean", "order": "descending"}
-    axis = {"title": None, "grid": True, "ticks": False, "domain": False, "labelLimit": 110}
+    axis = {"title": None, "grid": True, "ticks": False, "labelPadding": 9, "labelLimit": 110}
     dots = layer(
         "importances",
         {"type": "circle", "size": 60},

@@ -44,7 +44,9 @@ class Chart {
     this.figure.hidden = !models.size;
     const keys = described.keys.filter((key) => models.has(key.name));
     if (!models.has(this.focus)) this.focus = "";
-    this.figure.querySelector(".legend").replaceChildren(...keys.map((key) => this.button(key)));
+    const hint = keys.length > 6 ? [element("span", {}, "point at a name to bring it forward")] : [];
+    const legend = this.figure.querySelector(".legend");
+    legend.replaceChildren(...keys.map((key) => this.button(key)), ...hint);
     this.figure.querySelector(".caption")?.replaceChildren(described.caption);
     this.redraw();
   }
@@ -60,7 +62,7 @@ class Chart {
     button.addEventListener("pointerleave", () => this.highlight(this.focus));
     button.addEventListener("click", () => {
       this.focus = this.focus === name ? "" : name;
-      for (const other of button.parentElement.children) other.ariaPressed = "false";
+      for (const other of button.parentElement.querySelectorAll("button")) other.ariaPressed = "false";
       button.ariaPressed = String(this.focus === name);
       this.highlight(this.focus);
     });

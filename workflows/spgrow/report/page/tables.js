@@ -69,6 +69,7 @@ class Sheet {
     this.rows = (entries[0]?.[1] ?? []).map((_, row) => element("tr", {}, ...cells(row)));
     this.figure.style.setProperty("--columns", entries.length);
     this.figure.hidden = !entries.length;
+    this.figure.classList.toggle("tall", this.rows.length > 32);
     this.show();
   }
 

@@ -122,6 +122,7 @@ def _rows(sheet: Sheet, start: int, stop: int | None) -> Markup:
             return f'<td class="{"t long" if len(shown) > _LONG else "t"}">{escape(shown)}'
         if isinstance(value, Phrase):
             return f'<td data-value="{value.value}">{escape(shown)}'
+        shown = shown.replace("± ", "±&nbsp;")  # a narrow column may break before the sign
         return f"<td><b>{shown}</b>" if is_best(value) else f"<td>{shown}"
 
     rows = zip(sheet.rows[start:stop], sheet.texts[start:stop], strict=True)
