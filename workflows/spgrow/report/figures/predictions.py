@@ -72,7 +72,7 @@ def _scatter(rows: str, title: str, keys: Sequence[Key]) -> Spec:
         x=x,
         y=y,
         tooltip=tooltip(truth="truth", prediction="prediction"),
-        **coloured(keys),
+        color=coloured(keys)["color"] | {"legend": {"symbolType": "circle", "symbolSize": 70}},
     )
     return panel(rows, title, [diagonal, dots], 200, 200)
 

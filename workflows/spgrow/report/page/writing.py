@@ -67,6 +67,7 @@ def page(
             sheets=sheets,
             scores=scores,
             slack=SLACK,
+            long=_LONG,
             first_rows=_FIRST_ROWS,
             explored=_packed(json.dumps(explored, separators=(",", ":"), allow_nan=False)),
             details=_packed("".join(map(details.details, subjects))),
