@@ -39,7 +39,7 @@ def test_a_run_is_interpolated_between_its_stages_and_unmeasured_before_the_firs
     [pool] = pools([results])
     curve = bands(pool).filter(pl.col("point") <= 8, model="sp")
     assert curve["measured"].to_list() == [False] + [True] * 7
-    at_2, at_4, at_8 = curve.filter(pl.col("point").is_in([2, 4, 8]))["test_mid"]
+    at_2, at_4, at_8 = curve.filter(pl.col("point").is_in([2.0, 4.0, 8.0]))["test_mid"]
     np.testing.assert_allclose([at_2, at_8], pool.winner_curves.filter(model="sp")["test"])
     assert at_4 == pytest.approx((at_2 * at_8) ** 0.5)
 

@@ -22,7 +22,8 @@ _CONFIG: Spec = {
     "font": _FONT,
     "aria": False,  # a label on every mark would double the files; captions and tables stand in
     "view": {"stroke": None},
-    "title": {"color": INK, "fontSize": 13, "fontWeight": "bold", "offset": 8},
+    # Nothing is bold: a PDF lists two fonts in any order, and a rerun should give the same bytes.
+    "title": {"color": INK, "fontSize": 13.5, "fontWeight": "normal", "offset": 8},
     "axis": {
         "labelColor": INK,
         "labelFontSize": 11,
@@ -44,6 +45,7 @@ _CONFIG: Spec = {
         "labelColor": INK,
         "labelFontSize": 12,
         "labelLimit": 0,
+        "titleFontWeight": "normal",
         "columnPadding": 16,
         "symbolType": "stroke",
         "symbolSize": 320,
@@ -100,7 +102,7 @@ class Figure:
             "padding": 12,
         }
         if self.title:
-            spec["title"] = {"text": self.title, "anchor": "start", "fontSize": 15}
+            spec["title"] = {"text": self.title, "anchor": "start", "fontSize": 16}
         return spec
 
 
