@@ -11,16 +11,16 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-
 from benchmarks.measuring import header, row
-from spgrow import pipeline, spec
+from spgrow import spec
 from spgrow.data.loading import load
-from spgrow.execution import scheduler, tasks
+from spgrow.execution import remote, scheduler
 from spgrow.execution.connection import connect
+from spgrow.results.datasets import describe, splits_of
 from spgrow.results.progress import progress
 from spgrow.results.writer import writing
-from spgrow.trial.records import Trial, Winner
+from spgrow.search.jobs import Ending, ScoreWinner
+from spgrow.trial.records import CURVE_COLUMNS, Trial, Winner, points
 
 SIMULATED = 64
 FRIEDMAN = {"suite": "starter", "names": ["friedman"]}
@@ -29,24 +29,25 @@ GREEDY = {"schedule": "one", "refit": "none", "steps": 200}
 
 def train(data, **keys):
     """The trials, the seconds for all, the driver's CPU seconds, and the trials' own seconds."""
-    study = spec.from_keys({"name": "bench", "seeds": 1, "data": [data], **keys}, Path())
+    keys |= {"name": "bench", "seeds": 1, "baselines": ["naive"], "data": [data]}
+    study = spec.for_task(spec.from_keys(keys, Path()), "regression")
     datasets = load(study.data, study.base).datasets
-    described = [pipeline.describe(study, dataset) for dataset in datasets]
+    described = [describe(study, dataset) for dataset in datasets]
     with tempfile.TemporaryDirectory() as out, writing(Path(out), study, described, {}) as writer:
-        split, searches = partial(pipeline.splits_of, study), progress(writer.db).searches
+        split, searches = partial(splits_of, study), progress(writer.db).searches
         wall, cpu = time.perf_counter(), time.process_time()
         trials = sum(scheduler.Scheduler(study, datasets, split, writer, searches).run())
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         return trials, wall, cpu, writer.db.execute("SELECT sum(seconds) FROM trials").fetchone()[0]
 
 
-def sleeping_job(name, study, key, *arguments):
+def sleeping_job(job, *_):
     """Stands in for a job whose trial takes a second, as long as a job may go on."""
-    if name == "conclude":
-        return Winner.missing("simulated"), []
+    if isinstance(job, ScoreWinner):
+        return Ending(Winner.missing("simulated"), [])
     time.sleep(1)
-    number, curve = arguments[2][0], np.ones((32, 4))
-    return [Trial(number, "complete", {"k": 1.0}, curve, 1.0, 1, time.time(), 1.0)]
+    curve = points([dict.fromkeys(CURVE_COLUMNS, step) for step in range(1, 33)], CURVE_COLUMNS)
+    return [Trial(job.numbers[0], "complete", {"k": 1.0}, curve, 1.0, 1, time.time(), 1.0)]
 
 
 def real_workers():
@@ -74,7 +75,7 @@ def real_workers():
 def simulated_workers():
     with (
         connect(None, SIMULATED),
-        patch.object(tasks, "_job", sleeping_job),
+        patch.object(remote, "_job", sleeping_job),
     ):
         train(FRIEDMAN, splits=8, trials=60)
         many = {"suite": "m3-monthly", "count": 1000}
