@@ -136,6 +136,7 @@ def test_two_writers_a_reader_and_a_kill_share_one_store(tmp_path):
         assert sum(run.info.status == "FINISHED" for run in runs) == finished
     with closing(sqlite3.connect(store)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert ("tags",) in db.execute("SELECT tbl FROM sqlite_stat1")  # for sorting in the UI
         assert db.execute("PRAGMA foreign_key_check").fetchall() == []
         assert db.execute("SELECT count(*), max(value) FROM metrics").fetchone() == (575 * 20, 0.5)
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import mlflow.pyfunc
 import pandas as pd
@@ -17,11 +18,12 @@ import spgrow
 from spgrow.tracking.destination import local_uri
 from spgrow.tracking.model_files import WEIGHTS, model_files, spgrow_requirement
 
+DOCS = Path(__file__).parents[2] / "docs" / "mlflow.md"
 SUMMARIES = {"grown": ("a_b", "sp"), "deep": ("a_b", "sp"), "classes": ("labels", "relu")}
 
 
 def python_in(text):
-    return re.search(r"(?s)```python\n(.*?)```", text)[1]
+    return re.search(r"(?s)```py(?:thon)?\n(.*?)```", text)[1]
 
 
 def saved(out, name):
@@ -38,7 +40,7 @@ def unpacked(out, tmp_path):
 
 
 def test_each_summarys_snippet_runs_in_a_new_process(out, summaries_in, tmp_path):
-    code = "import json, sys\nfound = []\n"
+    code = "import json\nfound = []\n"
     for name, key in SUMMARIES.items():
         code += python_in(summaries_in(local_uri(out), name)[key].data.tags["mlflow.note.content"])
         code += "found.append([model.input_example.to_dict('list'),"
@@ -55,6 +57,14 @@ def test_each_summarys_snippet_runs_in_a_new_process(out, summaries_in, tmp_path
         assert predicted == expected.to_dict(as_series=False)
         assert outputs == expected.columns
     assert not list(tmp_path.iterdir())
+
+
+def test_the_docs_snippet_runs_in_a_new_process(out, summaries_in, tmp_path):
+    run_id = summaries_in(local_uri(out), "classes")[SUMMARIES["classes"]].info.run_id
+    code = python_in(DOCS.read_text(encoding="utf-8")).replace("RUN_ID", run_id)
+    (tmp_path / "runs").symlink_to(out)
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert printed.split()[:3] == ["prediction", "p_no", "p_yes"]
 
 
 def test_the_signature_lets_through_rows_that_mean_the_same(out, unpacked):

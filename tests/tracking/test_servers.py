@@ -16,9 +16,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from mlflow import MlflowClient
 
+from spgrow.tracking import local
 from spgrow.tracking.audit import faults
 from spgrow.tracking.client import ClientBackend
 from spgrow.tracking.environment import SERVER
+from spgrow.tracking.feed import feeding
 from spgrow.tracking.receipt import Receipt
 from spgrow.tracking.server import answers
 
@@ -61,8 +63,6 @@ def serving(answer):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """Its folder, and a function that passes a request on to it."""
-    from spgrow.tracking import local
-
     home = tmp_path_factory.mktemp("server")
     local.prepare(home)
     (home / "login.ini").write_text(LOGIN)
@@ -138,8 +138,6 @@ def test_an_outage_and_a_rate_limit_lose_and_double_nothing(server, studies, tmp
 
     with serving(unreliable) as gateway:
         uri = f"http://admin:{PASSWORD}@{gateway}"
-        from spgrow.tracking.feed import feeding
-
         with feeding(folder, uri) as feed:  # as while a study trains
             deadline = time.monotonic() + 300
             while to_lose:

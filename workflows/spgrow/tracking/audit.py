@@ -42,7 +42,7 @@ def faults(folder: Path, uri: str) -> Iterator[str]:
         study_id = meta(db, "id")
     runs = {run.info.run_id: run for run in runs_of(client, experiment.experiment_id, study_id)}
 
-    due = Counter([("report",)])
+    due: Counter[tuple[Any, ...]] = Counter([("report",)])
     due.update(
         ("summary", dataset, model)
         for dataset in results.datasets["dataset"]
@@ -94,7 +94,7 @@ def _score_faults(results: Results, summaries: Mapping[str, Run]) -> Iterator[st
     for run in summaries.values():
         key = _identity(run)[1:]
         shown, score = run.data.metrics.get(f"winner_{column}"), scores.get(key)
-        if shown != score and (None in (shown, score) or not math.isclose(shown, score or 0)):
+        if not (shown == score or (shown and score and math.isclose(shown, score))):
             yield f"the summary {key} shows {shown}, and the score is {score}"
 
 

@@ -40,6 +40,7 @@ from spgrow.tracking.tags import KEY_TAG, MARKS, STUDY_TAG
 
 TESTED_REVISIONS = frozenset({"a8f7c2d654e9"})  # MLflow 3.19
 
+_FEW_RUNS = 100  # too few for a bad plan of a query to matter
 _LARGEST = sys.float_info.max  # as which MLflow stores infinity
 _RUNS, _TAGS = mlflow.SqlRun.__table__, mlflow.SqlTag.__table__
 _MODELS, _EXPERIMENTS = mlflow.SqlLoggedModel.__table__, mlflow.SqlExperiment.__table__
@@ -77,6 +78,7 @@ class BulkBackend:
     def __init__(self, out: Path, name: str) -> None:
         self._store = local.engine(out)
         self._ids = _rising_ids()
+        self._ended, self._analysed = 0, _FEW_RUNS
         with self._writing() as db:
             query = sql.select(_EXPERIMENTS).where(_EXPERIMENTS.c.name == name)
             if db.execute(query).first() is None:
@@ -149,6 +151,10 @@ class BulkBackend:
             _insert(db, rows)
             update = f"UPDATE {_RUNS.name} SET status = ?, end_time = ? WHERE run_uuid = ?"
             db.exec_driver_sql(update, ends)
+            self._ended += len(ends)
+            if self._ended >= 2 * self._analysed:
+                local.analyse(db)
+                self._analysed = self._ended
 
     def retag(self, changes: Mapping[str, Changes]) -> None:
         self._change_tags(mlflow.SqlTag, changes)

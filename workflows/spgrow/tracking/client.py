@@ -14,6 +14,7 @@ from spgrow.tracking.backend import MODEL_NAME, Changes, Content, Files, Known, 
 from spgrow.tracking.destination import is_databricks, is_server
 from spgrow.tracking.tags import KEY_TAG, MARKS, STUDY_TAG
 
+_ME = "/api/2.0/preview/scim/v2/Me"  # of Databricks
 _SERVER_WRITERS = 8  # a database that is reached directly may take only one
 
 Item = TypeVar("Item")
@@ -54,6 +55,10 @@ class ClientBackend:
         return self._each(create, runs)
 
     def end(self, contents: Mapping[str, Content]) -> None:
+        for run_id, content in contents.items():
+            if used := content.dataset:  # in turn: two that name one new dataset would collide
+                dataset = entities.Dataset(used.name, used.digest, used.source_type, used.source)
+                self._client.log_inputs(run_id, [entities.DatasetInput(dataset)])
         self._each(lambda run_id: self._end(run_id, contents[run_id]), contents)
 
     def retag(self, changes: Mapping[str, Changes]) -> None:
@@ -87,11 +92,6 @@ class ClientBackend:
 
     def _end(self, run_id: str, content: Content) -> None:
         client, model_ids = self._client, {}
-        if source := content.dataset:
-            dataset = entities.Dataset(
-                source.name, source.digest, source.source_type, source.source
-            )
-            client.log_inputs(run_id, [entities.DatasetInput(dataset)])
         if content.files:
             self.upload(run_id, content.files)
         if model := content.model:
@@ -152,7 +152,8 @@ def experiment_name(uri: str, study: str) -> str:
     from mlflow.utils.databricks_utils import get_databricks_host_creds
     from mlflow.utils.rest_utils import http_request_safe
 
-    me = http_request_safe(get_databricks_host_creds(uri), "/api/2.0/preview/scim/v2/Me", "GET")
+    login = get_databricks_host_creds(uri)  # type: ignore[no-untyped-call]
+    me = http_request_safe(login, _ME, "GET")  # type: ignore[no-untyped-call]
     return f"/Users/{me.json()['userName']}/{file_name(study)}"
 
 

@@ -16,6 +16,7 @@ from spgrow.tracking.outline import Outline
 from spgrow.tracking.pages import SEARCH_TABLE
 from spgrow.tracking.receipt import Receipt
 from spgrow.tracking.summary import Summary
+from spgrow.tracking.tags import NOTE_TAG
 from spgrow.trial.records import SearchKey, Trial
 
 _MOST_WINNERS = 200  # at a time: each is read with its predictions, and with its search
@@ -54,7 +55,7 @@ class Delivery:
             self._write_receipt(self._front)
         # Summaries go first: they are what people look at, and they would wait behind every trial.
         winners = self._summaries(self._front)
-        trials = self._trials() if self._outline.logs_trials else 0
+        trials = self._trials(self._front) if self._outline.logs_trials else 0
         self._front.refresh()
         if winners or trials:
             self._write_receipt(self._front)
@@ -67,17 +68,21 @@ class Delivery:
             self._front.report()
             self._write_receipt(self._front, self._state())
 
-    def _trials(self) -> int:
-        outline, experiment = self._outline, self._experiment
+    def _trials(self, front: Front) -> int:
         with reading(self._folder) as db:
             stored = reader.trials_after(db, self._last_trial, self._backend.batch)
         trials = [(each.key, each.trial) for each in stored]
         first = {(key.dataset, key.model): trial.started for key, trial in reversed(trials)}
-        experiment.hold([summary.heading(outline, *of, milliseconds(first[of])) for of in first])
+        self._experiment.hold([self._parent(front, *of, first[of]) for of in first])
         self._deliver(trials, [self._heading(key, trial) for key, trial in trials])
         self._last_trial = stored[-1].id if stored else self._last_trial
         self._delivered += len(stored)
         return len(stored)
+
+    def _parent(self, front: Front, dataset: str, model: str, started: float) -> Heading:
+        heading = summary.heading(self._outline, dataset, model, milliseconds(started))
+        note = notes.while_running(front.pages, dataset, model)
+        return heading._replace(tags={**heading.tags, NOTE_TAG: note})
 
     def _heading(self, key: SearchKey, trial: Trial, *, won: bool = False) -> Heading:
         parent = self._experiment.known[runs.summary_key(key.dataset, key.model)]

@@ -9,7 +9,7 @@ from spgrow.tracking import markdown, runs
 from spgrow.tracking.backend import Content, milliseconds
 from spgrow.tracking.experiment import Experiment, Heading
 from spgrow.tracking.outline import Outline
-from spgrow.tracking.pages import INDEX, OUR_PAGES, OUR_VIEWS, Pages, first_page_tag
+from spgrow.tracking.pages import INDEX, OUR_PAGES, OUR_VIEWS, Pages, first_page_tag, in_new_tab
 from spgrow.tracking.summary import Summary
 from spgrow.tracking.tags import NOTE_TAG
 
@@ -71,9 +71,10 @@ class Front:
 
     def _retag(self) -> None:
         """Views of any earlier study of this name go."""
+        listing, report = (self.pages.artifact(self._run.run_id, name) for name in (INDEX, _REPORT))
         wanted = self.pages.views(self._backend.created) | {
             first_page_tag(self._outline.study_id): self.first_page,
-            NOTE_TAG: self._note(),
+            NOTE_TAG: self._note([markdown.link("Datasets", listing)], report),
         }
         ours = [tag for tag in self._tags if tag.startswith((OUR_VIEWS, OUR_PAGES))]
         gone = dict.fromkeys(tag for tag in ours if tag not in wanted)
@@ -81,40 +82,37 @@ class Front:
         self._backend.retag_experiment({**new, **gone})
         self._tags = wanted
 
-    def _note(self) -> str:
-        run_id = self._run.run_id
-        links = [
-            markdown.link("Datasets", self.pages.artifact(run_id, INDEX)),
-            markdown.link("Summaries", self.pages.summaries()),
-        ]
+    def _note(self, datasets: list[str], report: str) -> str:
+        """`datasets` are links to the pages of their list, and `report` is the report's address."""
+        links = [*datasets, markdown.link("Summaries", self.pages.summaries())]
         if self._sentence is None:
             return " | ".join([*links, "There is no verdict until the study ends."])
-        report = markdown.link("Report", self.pages.artifact(run_id, _REPORT))
-        return " | ".join([f"**{report}**", *links, markdown.text(self._sentence)])
+        first = f"**{markdown.link('Report', report)}**"
+        return " | ".join([first, *links, markdown.text(self._sentence)])
 
     def _list_datasets(self) -> None:
-        outline, groups = self._outline, []
+        outline, run_id = self._outline, self._run.run_id
         names = list(outline.datasets)
         rows = [self._row(dataset) for dataset in names]
-        done = 0
-        while done < len(rows):
-            some = markdown.within(_PAGE_BYTES, rows[done:])
-            file = f"datasets-{len(groups) + 1}.md" if groups else INDEX
-            groups.append((file, f"{names[done][:40]} to {names[done + len(some) - 1][:40]}", some))
-            done += len(some)
+        tables: dict[str, str] = {}
+        links = []
+        while rows:
+            some = markdown.within(_PAGE_BYTES, rows)
+            file = f"datasets-{len(tables) + 1}.md" if tables else INDEX
+            tables[file] = markdown.table_head(["dataset", *outline.models]) + "".join(some)
+            span = f"{names[0][:40]} to {names[len(some) - 1][:40]}"
+            links.append(markdown.link(span, in_new_tab(self.pages.artifact(run_id, file))))
+            del names[: len(some)], rows[: len(some)]
 
-        opening = f"{self._note()}\n\n"
-        opening += (
-            f"A dataset leads to every model's curves on it. The numbers are `{outline.score}`.\n\n"
+        opening = (
+            f"{self._note([], in_new_tab(self.pages.artifact(run_id, _REPORT)))}\n\n"
+            f"Click a dataset for every model's curves. The numbers are `{outline.score}`.\n\n"
         )
-        if len(groups) > 1:
-            run_id = self._run.run_id
-            links = [markdown.link(span, self.pages.artifact(run_id, f)) for f, span, _ in groups]
+        if len(links) > 1:
             opening += f"{' | '.join(links)}\n\n"
-        opening += markdown.table_head(["dataset", *outline.models])
-        pages = {file: (opening + "".join(some)).encode() for file, _, some in groups}
+        pages = {file: (opening + table).encode() for file, table in tables.items()}
         if new := {file: page for file, page in pages.items() if self._listed.get(file) != page}:
-            self._backend.upload(self._run.run_id, new)
+            self._backend.upload(run_id, new)
         self._listed = pages
         self._stale, self._fresh_until = False, time.monotonic() + _SECONDS_FRESH
 

@@ -6,9 +6,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-# Takes the token out of the address. The setting keeps MLflow off its pages for language models.
+# Takes the token out of the address. The settings keep MLflow's pages for language models, and
+# its assistant, from opening by themselves.
 _WELCOME = """<!doctype html><script>
 localStorage.setItem("mlflow.workflowType_v1", '"machine_learning"');
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
 location.replace("/" + location.hash);
 </script>"""
 # MLflow has no switch for it. It would run commands here, and send runs to a language model.

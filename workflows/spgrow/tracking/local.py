@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import mlflow
 import platformdirs
@@ -12,7 +14,6 @@ import sqlalchemy as sql
 from filelock import FileLock
 from mlflow.store.model_registry.dbmodels.models import SqlModelVersion
 from mlflow.store.tracking.dbmodels.models import SqlExperiment, SqlLoggedModel, SqlRun, SqlTag
-from mlflow.utils.file_utils import local_file_uri_to_path
 
 from spgrow.atomic import replacing
 from spgrow.tracking.destination import (
@@ -58,6 +59,12 @@ def transaction(store: sql.Engine, *, write: bool) -> Iterator[sql.Connection]:
         yield db
 
 
+def analyse(db: sql.Connection) -> None:
+    """Unless SQLite knows that there are many runs, it sorts them by a column in quadratic time."""
+    db.exec_driver_sql("PRAGMA analysis_limit = 2000")
+    db.exec_driver_sql("ANALYZE")
+
+
 def _empty_store() -> bytes:
     """MLflow's migrations take over a second, so their result is kept for each of its versions."""
     kept = platformdirs.user_cache_path("spgrow") / f"mlflow-{mlflow.__version__}.db"
@@ -82,7 +89,7 @@ def _follow_move(db: sql.Connection, out: Path) -> None:
         # Experiment 0 is MLflow's own, made in whichever folder first had a store.
         if old != new and (number == 0 or old.endswith(tail)):
             _move(db, number, old, new)
-            old_out = local_file_uri_to_path(old.removesuffix(tail))
+            old_out = url2pathname(urlsplit(old.removesuffix(tail)).path)
             tags = SqlTag.__table__.c
             snippets = tags.value, repr(local_uri(Path(old_out))), repr(local_uri(out))
             notes = sql.update(SqlTag.__table__).where(tags.key == NOTE_TAG)

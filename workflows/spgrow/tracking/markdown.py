@@ -22,12 +22,12 @@ def number(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else text(value)
 
 
-def table_head(names: Sequence[str]) -> str:
-    return table_row(map(text, names)) + table_row("---" for _ in names)
+def table_head(names: Sequence[str], gap: str = "") -> str:
+    return table_row(map(text, names), gap) + table_row(":--" for _ in names)
 
 
-def table_row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |\n"
+def table_row(cells: Iterable[str], gap: str = "") -> str:
+    return f"| {f'{gap} | '.join(cells)} |\n"
 
 
 def within(size: int, rows: Iterable[str]) -> list[str]:

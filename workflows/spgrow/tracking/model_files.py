@@ -10,8 +10,6 @@ from functools import cache
 from importlib.metadata import distribution, version
 from typing import Any
 
-import yaml
-
 from spgrow.model.example import example
 from spgrow.tracking.backend import Files
 
@@ -88,4 +86,5 @@ def _column(name: str, kind: str, required: bool) -> dict[str, Any]:
 
 
 def _yaml(content: dict[str, Any]) -> bytes:
-    return str(yaml.safe_dump(content)).encode()
+    """JSON is YAML too, and a hundred times quicker to write."""
+    return json.dumps(content, indent=2).encode()

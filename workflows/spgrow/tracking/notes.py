@@ -12,6 +12,12 @@ from spgrow.tracking.summary import Summary
 from spgrow.trial.records import SearchKey
 
 _TRIALS_LISTED = 200
+_GAP = "&emsp;"  # a description's table has none between its cells
+
+
+def while_running(pages: Pages, dataset: str, model: str) -> str:
+    search = markdown.link("Search", pages.search(dataset, model))
+    return f"{search}\n\nIt has no score until its last split ends."
 
 
 def description(
@@ -39,7 +45,7 @@ def description(
     opening = f"{' | '.join(links)}\n\n{opening}\n\n"
 
     score = outline.task.column(outline.parts[0])
-    head = markdown.table_head(["split", "winner", score, *outline.shown_settings[model]])
+    head = markdown.table_head(["split", "winner", score, *outline.shown_settings[model]], _GAP)
     snippet = _snippet(run_id, uri) if summary.saved_model else ""
     room = LONGEST_TAG - len(opening + head + snippet) - 100
     rows = markdown.within(room, (_winner(summary, pages, s, winners) for s in summary.splits))
@@ -72,14 +78,16 @@ def _winner(
 ) -> str:
     winner, outline = split.winner, summary.outline
     if winner.trial is None or not len(winner.curves):
-        return markdown.table_row([str(split.key.split), markdown.text(winner.reason or "none")])
+        return markdown.table_row(
+            [str(split.key.split), markdown.text(winner.reason or "none")], _GAP
+        )
     name = f"trial {winner.trial}"
     if run_id := runs.get(split.key):
         name = markdown.link(name, pages.run(run_id))
     score = float(winner.scores[f"{outline.parts[0]}_loss"].mean())
     settings = outline.shown(summary.model, summary.trials[split.key.split, winner.trial].proposal)
     return markdown.table_row(
-        [str(split.key.split), name, *map(markdown.number, [score, *settings])]
+        [str(split.key.split), name, *map(markdown.number, [score, *settings])], _GAP
     )
 
 

@@ -129,6 +129,11 @@ def first_page_tag(study_id: str) -> str:
     return f"{OUR_PAGES}{study_id}"
 
 
+def in_new_tab(address: str) -> str:
+    """For a link from one artifact to another of its run, which MLflow cannot follow in place."""
+    return f"?{address}"
+
+
 def plain_page(experiment_id: str) -> str:
     return f"#/experiments/{experiment_id}/runs?{_TRAINING}"
 

@@ -53,7 +53,8 @@ def open_server(out: Path, port: int | None) -> Server:
     listener = _listen(port or _USUAL_PORT) or (None if port else _listen(0))
     if listener is None:
         raise InputError(f"Port {port} is taken. Choose another with --port.")
-    os.environ.update(SERVER)
+    # It logs an error whenever the UI asks for a feature that a local store lacks.
+    os.environ.update(SERVER, MLFLOW_LOGGING_LEVEL="CRITICAL")
     warnings.filterwarnings("ignore", module="mlflow")  # of its own imports' deprecations
     from spgrow.tracking.gate import TokenGate
 
