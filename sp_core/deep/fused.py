@@ -23,7 +23,8 @@ class FusedEngine:
     ) -> None:
         self._plan, self._size = _plan(shape, settings.k), shape.size
         self._averaging, self._steps = float(optimiser.averaging), 0
-        gradient, pace, decay = map(self._padded, (0, optimiser.pace, optimiser.decay))
+        pace, decay = self._padded(optimiser.pace), self._padded(optimiser.decay)
+        gradient = self._padded(0)
         self._members = [
             kernels.Member(
                 weights=self._padded(own),
@@ -82,6 +83,7 @@ def _plan(shape: Shape, k: float) -> kernels.Plan:
         partials=aligned(2 * len(sources), STRIDE),
         slopes=aligned(widest, STRIDE),
         turned=aligned(HEIGHT * (widest + 32)),
+        places=np.zeros(HEIGHT, np.int64),
         y=aligned(HEIGHT),
         weight=aligned(HEIGHT),
         loss=aligned(1),

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from sp_core.deep import passes
-from sp_core.deep.products import HEIGHT, RUN, correlate, project, propagate
+from sp_core.deep.products import HEIGHT, RUN, correlate, gather, project, propagate
 from sp_core.deep.recipe import BETAS
 from sp_core.engines.compiling import OPTIONS, call, named_by_content
 from sp_core.formula import Formula
@@ -44,6 +44,7 @@ class Plan(NamedTuple):
     partials: Array  # (2 * waves, STRIDE)
     slopes: Array  # (most inputs, STRIDE): the loss's, by a layer's features
     turned: Array  # room for a layer's features, transposed
+    places: Array  # (HEIGHT,) int64
     y: Array  # (HEIGHT,)
     weight: Array  # (HEIGHT,)
     loss: Array  # (1,)
@@ -61,7 +62,7 @@ class Member(NamedTuple):
     decay: Array
 
 
-@_inner
+@_inner  # type: ignore[untyped-decorator]
 def _forward(plan: Plan, weights: Array, rows: int) -> None:
     """Leaves the loss in the plan, and its slopes in place of the last layer's sums."""
     tiles, columns, waves = plan.tiles, len(plan.z), len(plan.sources)
@@ -87,7 +88,7 @@ def _forward(plan: Plan, weights: Array, rows: int) -> None:
             passes.squared_error(sums, plan.y, plan.weight, plan.loss, rows)
 
 
-@_inner
+@_inner  # type: ignore[untyped-decorator]
 def _backward(plan: Plan, weights: Array, gradient: Array, rows: int) -> None:
     tiles, slopes, last = plan.tiles, plan.slopes, len(plan.layers) - 1
     for at in range(last, -1, -1):
@@ -133,8 +134,8 @@ def _run(
             for row in range(rows):
                 place = np.uint64(places[step, start + row if row < real else start])
                 plan.y[row], plan.weight[row] = y[place], weight[place] if row < real else 0
-                for column in range(z.shape[1]):
-                    plan.z[column, row] = z[place, column]
+                plan.places[row] = place
+            gather(plan.z, z, plan.places, z.shape[1], rows)
             plan.loss[0] = 0
             _forward(plan, member.weights if len(rates) else member.average, rows)
             total += plan.loss[0]

@@ -9,7 +9,7 @@ from sp_core import ops
 from sp_core.deep.products import RUN, STRIDE
 from sp_core.deep.recipe import BETAS, EPSILON
 from sp_core.engines.functions import evaluate
-from sp_core.engines.lanes import Memory, Total, Value, loop, vectorised
+from sp_core.engines.lanes import LANES, Memory, Total, Value, loop, vectorised
 from sp_core.formula import Formula, trace
 
 # Added to each gradient, so that a dead neuron's moments never become subnormal, which is slow.
@@ -22,10 +22,11 @@ def activation(formula: Formula) -> Any:
     count = len(formula.results) - 1
 
     def emit(values: Memory, sums: Memory, k: Memory, width: Value, rows: Value) -> None:
-        values, sums, k = _runs(values, sums, k)
+        length = 2 * LANES  # any longer, and a neuron's numbers outgrow the registers
+        values, sums, k = (each.in_vectors_of(length) for each in (values, sums, k))
         sharpness = k.spread(0)
         for neuron in loop(0, width):
-            for row in loop(0, rows, RUN):
+            for row in loop(0, rows, length):
                 places = [(neuron + width * j) * STRIDE + row for j in range(count)]
                 value, *partials = evaluate(formula, [*(sums[at] for at in places), sharpness])
                 values[places[0]] = value

@@ -1,4 +1,4 @@
-"""A layer's three matrix products as vector code, on one tile of a batch.
+"""Gathering rows, and a layer's three matrix products, as vector code, on one tile of a batch.
 
 A tile is (features, STRIDE), of which the first `rows` columns are used: a multiple of RUN.
 """
@@ -16,6 +16,20 @@ HEIGHT = 64  # rows in a tile, so that a layer's sums stay near the core
 STRIDE = HEIGHT + 16  # not a power of two, or a tile's features would evict each other
 _WIDTHS = [LANES * vectors for vectors in (4, 2, 1) if 8 * vectors <= REGISTERS]
 _TILE_WIDTHS = [width for width in _WIDTHS if width >= min(RUN, _WIDTHS[0])]
+
+
+@vectorised
+def gather(tile: Memory, table: Memory, places: Memory, columns: Value, rows: Value) -> None:
+    """tile = table[places].T, where the table is (any, columns) and the places are int64."""
+    whole = columns & -LANES
+    for row in loop(0, rows, LANES):
+        lines = [table + _index(places + row + at) * columns for at in range(LANES)]
+        for column in loop(0, whole, LANES):
+            for at, vector in enumerate(_transposed([line[column] for line in lines])):
+                tile[(column + at) * STRIDE + row] = vector
+        for column in loop(whole, columns):
+            for at, line in enumerate(lines):
+                tile.in_vectors_of(1)[column * STRIDE + row + at] = line.in_vectors_of(1)[column]
 
 
 @vectorised
@@ -70,9 +84,12 @@ def correlate(
     the next, but adds nothing there.
     """
     padded = (inputs + (LANES - 1)) & -LANES
-    stride = (padded + 16) & -32
-    stride += 16  # an odd number of cache lines
-    _transpose(turned, stride, features, padded, rows)
+    stride = ((padded + 15) & -32) + 16  # an odd number of cache lines
+    for feature in loop(0, padded, LANES):
+        for row in loop(0, rows, LANES):
+            square = [features[(feature + at) * STRIDE + row] for at in range(LANES)]
+            for at, vector in enumerate(_transposed(square)):
+                turned[(row + at) * stride + feature] = vector
 
     def store(row: Value, column: Value, total: Value) -> None:
         gradient[row * inputs + column] += total
@@ -111,17 +128,18 @@ def _multiply(
                     store(row + down, column + offset, total.value)
 
 
-def _transpose(turned: Memory, stride: Value, tile: Memory, features: Value, rows: Value) -> None:
-    for feature in loop(0, features, LANES):
-        for row in loop(0, rows, LANES):
-            square = [tile[(feature + at) * STRIDE + row] for at in range(LANES)]
-            size = LANES
-            while size := size // 2:
-                for at in range(LANES):
-                    if not at & size:
-                        square[at], square[at + size] = _swap(square[at], square[at + size], size)
-            for at, vector in enumerate(square):
-                turned[(row + at) * stride + feature] = vector
+def _index(place: Memory) -> Value:
+    return Value(place.builder, place.builder.load(place.start))
+
+
+def _transposed(square: list[Value]) -> list[Value]:
+    """LANES vectors, with rows for columns."""
+    size = LANES
+    while size := size // 2:
+        for at in range(LANES):
+            if not at & size:
+                square[at], square[at + size] = _swap(square[at], square[at + size], size)
+    return square
 
 
 def _swap(a: Value, b: Value, size: int) -> tuple[Value, Value]:

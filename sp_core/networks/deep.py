@@ -16,7 +16,7 @@ from sp_core.neurons import NEURONS, Neuron
 from sp_core.neurons.arrays import values
 from sp_core.rows.inputs import InputMap
 
-_CELLS = 2**15  # values of neurons computed at a time, so that they stay in the cache
+_CELLS = 2**14  # values of neurons computed at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)

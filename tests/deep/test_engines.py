@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sp_core import NEURONS, DeepSettings, Neuron
+from sp_core import NEURONS, DeepClassifier, DeepSettings, Neuron
 from sp_core.deep.autograd import TorchEngine
 from sp_core.deep.fused import FusedEngine
 from sp_core.deep.problem import Table
@@ -95,10 +96,27 @@ def test_a_neuron_without_a_formula_trains_on_torch(trained, rows):
         trained(neuron=neuron, engine="fused")
 
 
-def test_the_fused_engine_imports_no_torch():
-    code = (
-        "import sys, numpy as np, sp_core.deep as d; from sp_core import DeepSettings\n"
-        "x = np.eye(9); *_, (e,) = d.train([d.DeepProblem(x, x[0])], DeepSettings(epochs=1), [0])\n"
-        "e.network.predict(x); assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
+_OTHER_VECTORS = """
+import sys
+import numpy as np
+from sp_core.engines import lanes
+
+lanes.LANES = {8: 16, 16: 8}[lanes.LANES]
+lanes.REGISTERS = 2 * lanes.LANES
+from sp_core import DeepClassifier
+
+x = np.load(sys.argv[1])
+model = DeepClassifier(width=70, epochs=2, members=1, batch_size=90, random_state=0)
+np.save(sys.argv[1], model.fit(x, x[:, 0] > 0).predict_proba(x))
+assert "torch" not in sys.modules
+"""
+
+
+def test_the_code_for_the_other_vector_width_agrees_and_imports_no_torch(tmp_path):
+    """AVX2's code on a processor with AVX-512, and the reverse: LLVM splits what does not fit."""
+    x, file = np.random.default_rng(0).normal(size=(200, 37)), tmp_path / "rows.npy"
+    np.save(file, x)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", _OTHER_VECTORS, file], check=True, env=environment)
+    model = DeepClassifier(width=70, epochs=2, members=1, batch_size=90, random_state=0)
+    np.testing.assert_allclose(np.load(file), model.fit(x, x[:, 0] > 0).predict_proba(x), atol=1e-3)
