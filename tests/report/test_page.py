@@ -135,8 +135,8 @@ def check_dataset(page, report):
 
     predicted = report.results.predictions.filter(dataset=dataset, model="sp")
     if task.metrics:
-        line = page.locator("#dataset-predictions .mark-line path").nth(1)
-        rows = line.evaluate("path => path.__data__.mark.items.map(item => item.datum)")
+        along = "lines => lines.flatMap(line => line.__data__.mark.items.map(item => item.datum))"
+        rows = page.locator("#dataset-predictions .mark-line path").evaluate_all(along)
     else:
         rows = marks(page, "dataset-predictions")
     column = "probability" if task.metrics else "prediction"
@@ -304,7 +304,7 @@ def test_several_studies_unfinished_or_of_other_tasks_are_all_there(made_up, vis
     assert "unfinished" in page.inner_text(".facts")
     page.select_option("#dataset", index=1)
     assert "no result yet" in settled(page).inner_text("#about")
-    page.locator("summary", has_text="Log loss").click()
+    page.locator("summary", has_text="Log loss").first.click()
     page.locator("#scores-2-table td").first.click()
     assert "held-out log loss" in table(settled(page), "dataset-errors")[0]
     page.select_option("#pair-suite", index=1)

@@ -22,8 +22,7 @@ _CONFIG: Spec = {
     "font": _FONT,
     "aria": False,  # a label on every mark would double the files; captions and tables stand in
     "view": {"stroke": None},
-    # Nothing is bold: a PDF lists two fonts in any order, and a rerun should give the same bytes.
-    "title": {"color": INK, "fontSize": 13.5, "fontWeight": "normal", "offset": 8},
+    "title": {"color": INK, "fontSize": 13, "offset": 8},
     "axis": {
         "labelColor": INK,
         "labelFontSize": 11,
@@ -102,7 +101,7 @@ class Figure:
             "padding": 12,
         }
         if self.title:
-            spec["title"] = {"text": self.title, "anchor": "start", "fontSize": 16}
+            spec["title"] = {"text": self.title, "anchor": "start", "fontSize": 15}
         return spec
 
 

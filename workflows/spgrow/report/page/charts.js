@@ -3,7 +3,9 @@
 
 // With `ast`, Vega interprets its expressions: the page's policy allows no eval.
 // Level 1 logs only errors, since it would warn of every layer that has no rows.
-const EMBEDDING = { actions: false, ast: true, renderer: "svg", defaultStyle: false, logLevel: 1 };
+const EMBEDDING = {
+  mode: "vega-lite", actions: false, ast: true, renderer: "svg", defaultStyle: false, logLevel: 1,
+};
 const SVG = "http://www.w3.org/2000/svg";
 
 // Figures are drawn one at a time, so that the page answers meanwhile. It is busy until the last.

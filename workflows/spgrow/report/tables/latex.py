@@ -21,8 +21,9 @@ _WIDEST_TEXT = 100.0
 _WIDEST_HEADING = 60.0  # a longer word is broken, unless its column is wider anyway
 _BOLD = 1.16
 _WIDTHS = (
-    dict.fromkeys('0123456789acegosz/*$"', 4.3)
-    | dict.fromkeys("bdhknpquvxy", 4.8)
+    dict.fromkeys('0123456789acegsz/*$"', 4.3)
+    | dict.fromkeys("dhknoquvxy", 4.8)
+    | dict.fromkeys("bp", 5.0)
     | dict.fromkeys(" fijlrt.,:;!'()[]-", 3.4)
     | dict.fromkeys("ABCDEFGHIJKLNOPQRSTUVXYZw±+=<>&_", 6.7)
 )
