@@ -94,7 +94,7 @@ class DeepProblem:
             if kind == "robust":
                 # A 0/1 column has no quartiles to speak of, and would be several times too large.
                 low, high = self._ends
-                gain = reciprocal(high - low) * (fitted.gain > 0)
+                gain = reciprocal(np.where(fitted.gain > 0, high - low, 0))
                 gain[self.graded] = fitted.gain[self.graded]
                 fitted = replace(fitted, gain=gain)
             self._maps[kind] = fitted

@@ -95,6 +95,13 @@ def test_a_class_may_be_missing_from_the_training_rows(trained, rows):
     assert 0 < last.network.predict(x)[:, 1].max() < 0.05
 
 
+def test_an_input_of_two_values_spans_one_however_rare_either_is():
+    x = np.zeros((200, 3))
+    x[:2, 0], x[:90, 1], x[0, 2] = 1, 50, 1e-320  # the last is as good as constant
+    z = DeepProblem(x, x[:, 0]).input_map("embeddings")(x)
+    np.testing.assert_allclose(np.ptp(z, axis=0), [1, 1, 0], atol=0.03)
+
+
 def test_rows_of_no_weight_are_left_out(trained, rows):
     x, y = rows
     groups, weight = np.arange(500) // 5, np.arange(500) < 400
