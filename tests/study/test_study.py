@@ -194,14 +194,17 @@ def f(s):
     [
         ("True", "raise MemoryError('no room')", "A trial of fragile .* MemoryError: no room"),
         ("True", "os._exit(1)", "A trial of fragile .* took its worker down 3 times"),
-        ("not s.requires_grad and 16 < s.numel() < 40", "{}[0]", "The winner of .* KeyError"),
+        ("s.element_size() == 8 and s.shape[-1] == 20", "{}[0]", "The winner of .* KeyError"),
     ],
 )
-def test_the_machines_fault_is_no_result_and_is_tried_again(run, tmp_path, when, fault, message):
+def test_the_machines_fault_is_no_result_and_is_tried_again(
+    run, lab, tmp_path, when, fault, message
+):
     flag, file = tmp_path / "broken", tmp_path / "fragile.py"
     file.write_text(FRAGILE.format(flag=str(flag), when=when, fault=fault))
     keys = {"models": ["fragile"], "model": {"fragile": {"neuron": f"{file}:f"}}}
     keys |= {"trials": 1, "splits": 1, "search": {"steps": 2, "refit": "none", "schedule": "one"}}
+    keys["table"] = lab.table(100)  # only its 20 test rows are predicted in float64 by 20
     flag.touch()
     with pytest.raises(spgrow.SpgrowError, match=message):
         run(tmp_path, **keys)
