@@ -41,6 +41,18 @@ class Sheet {
       this.show();
     });
     new ResizeObserver(() => this.pin()).observe(this.table);
+    addEventListener("beforeprint", () => this.measure());
+  }
+
+  // The table's least width in letters, from which the style sheet works out a size for print.
+  measure() {
+    const widths = [];
+    for (const cell of this.table.querySelectorAll("th, td")) {
+      const longest = Math.max(...cell.textContent.split(" ").map((word) => word.length));
+      const width = cell.classList.contains("long") ? 14 : longest; // long text breaks anywhere
+      widths[cell.cellIndex] = Math.max(widths[cell.cellIndex] ?? 0, width);
+    }
+    this.table.style.setProperty("--letters", widths.reduce((sum, width) => sum + width + 1.3, 0));
   }
 
   // The columns that name a row stay in view, as long as they leave half of it to the others.
