@@ -96,13 +96,14 @@ class FusedEngine:
         partials = aligned(count, size + kernels.EXTRA_SUMS, LANES)
         work = buffers.sums[0], buffers.values[0], partials, least, squares
         shape, rate = self._shape(like, table.rows), float(descent.learning_rate)
-        run = partial(kernels.descend, self._passes, shape, padded, descent.ks, rate, data, work)
+        passes = tuple(self._passes)
+        run = partial(kernels.descend, passes, shape, padded, descent.ks, rate, data, work)
         return run, states, least
 
-    def _shape(self, weights: Weights, rows: int) -> kernels.Shape:
+    def _shape(self, weights: Weights, rows: int) -> kernels.Plain:
         neurons, sums, _ = weights.hidden.shape
         skip, unit_gate = self.architecture.skip, self.architecture.unit_gate
-        return kernels.Shape(neurons, sums, rows, skip, unit_gate)
+        return tuple(kernels.Shape(neurons, sums, rows, skip, unit_gate))
 
     @staticmethod
     def _sums_and_values(weights: Weights, tiles: int) -> tuple[Array, Array]:

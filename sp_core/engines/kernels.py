@@ -29,6 +29,8 @@ from sp_core.engines.passes import (
 )
 from sp_core.networks.weights import Array
 
+# A named tuple, passed to a kernel as a plain one: Numba takes a microsecond to recognise names.
+Plain = tuple[Any, ...]
 f32 = np.float32
 inlined: Any = numba.extending.register_jitable(no_cfunc_wrapper=True, **OPTIONS)
 
@@ -90,7 +92,7 @@ def _rows(shape: Shape, tiles: Array, tile: int) -> int:
 @kernel
 def forward(
     neuron: int,
-    shape: Shape,
+    sizes: Plain,
     theta: Array,
     k: float,
     tiles: Array,
@@ -99,6 +101,7 @@ def forward(
     values: Array,
 ) -> None:
     """missing (tiles, height) -= the output. Buffers as long as `tiles` keep all activations."""
+    shape = Shape(*sizes)
     for t in range(len(tiles)):
         at, row = t % len(sums), missing[t]
         rows = _rows(shape, tiles, t)
@@ -166,13 +169,14 @@ def _along_gates(shape: Shape, columns: int, theta: Array, other: Array, normali
 
 @kernel
 def descend(
-    neuron: Addresses, shape: Shape, states: Array, ks: Array, rate: float, data: Any, work: Any
+    passes: Plain, sizes: Plain, states: Array, ks: Array, rate: float, data: Any, work: Any
 ) -> None:
     """Adam for len(ks) - 1 steps from several starts, which share each reading of the table.
 
     `states` is (starts, STATE_ROWS, size), padded to whole vectors. With no steps, it leaves the
     gradient of the MSE. `least` gets each start's least objective, or NaN if one was not finite.
     """
+    neuron, shape = Addresses(*passes), Shape(*sizes)
     (tiles, targets, weight), (sums, values, partials, least, squares) = data, work
     columns, size = tiles.shape[1], partials.shape[1] - EXTRA_SUMS
     run = max(1, (_RUN if len(states) > 1 else 4 * _RUN) // tiles[0].size)
