@@ -5,6 +5,7 @@ jobs: trials, retraining and baselines. They run in this process, which counts i
 """
 
 import math
+import sys
 import time
 from pathlib import Path
 
@@ -41,9 +42,9 @@ def run(task, prune):
     return trying, scoring, np.array(losses)
 
 
-def main():
+def main(*tasks):
     header("suite", "searches", "trials' time", "study's time", "test loss", "its standard error")
-    for task in ("regression", "classification"):
+    for task in tasks or ("regression", "classification"):
         (trials, rest, loss), (all_trials, all_rest, all_loss) = run(task, True), run(task, False)
         gaps = np.log(loss / all_loss)
         shares = trials / all_trials, (trials + rest) / (all_trials + all_rest), np.exp(gaps.mean())
@@ -52,4 +53,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -10,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from spgrow import spec
-from spgrow.spec.reading import STUDY_WIDE, ready_studies
+from spgrow.spec.models import STUDY_WIDE
+from spgrow.spec.reading import ready_studies
 from spgrow.spec.study import Plan
 from spgrow.tracking.environment import QUIET
 
@@ -28,19 +30,51 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") or blocks(p, "toml")], ids=lambda p: p.name
-)
+WALKS = [ROOT / "docs" / name for name in ("first-study.md", "own-neuron.md")]
+EXAMPLES = [p for p in PAGES if p not in WALKS and (blocks(p, "python") or blocks(p, "toml"))]
+
+
+def save_files(page, folder):
+    """Those that the page tells one to save: a block's first line names it."""
+    for code in blocks(page, "python") + blocks(page, "toml"):
+        if named := re.match(r"# (\w+\.(py|toml))\n", code):
+            (folder / named[1]).write_text(code, encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_work(page, tmp_path):
-    for code in blocks(page, "python"):
-        if named := re.match(r"# (\w+\.py)\n", code):  # a file that the page tells one to save
-            (tmp_path / named[1]).write_text(code, encoding="utf-8")
+    save_files(page, tmp_path)
     if code := "\n".join(blocks(page, "python")):
         subprocess.run(
             [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | QUIET, check=True
         )
     for text in blocks(page, "toml"):
         assert spec.from_keys({"name": "example", **tomllib.loads(text)}, tmp_path).data
+
+
+@pytest.mark.parametrize("page", WALKS, ids=lambda page: page.name)
+def test_a_walk_through_prints_what_it_shows(page, tmp_path):
+    """Another processor rounds otherwise, which moves the figures and may move a few words."""
+    save_files(page, tmp_path)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    steps = re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks(page, "console")))
+    assert len(steps) > 2
+    for command, shown in steps:
+        printed = subprocess.check_output(
+            command,
+            shell=True,
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        wanted, found = (set(re.findall(r"[A-Za-z_]{2,}", text)) for text in (shown, printed))
+        assert len(wanted - found) <= 0.15 * len(wanted), printed
+
+
+def test_the_table_of_defaults_is_what_the_code_says():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_settings.py"))
+    assert maker["PAGE"].read_text(encoding="utf-8") == maker["text"]()
 
 
 @each_page

@@ -40,7 +40,8 @@ class Deep(NetworkLearner):
     axis = "epochs"
     losses = ("mse", "log_loss")
     goals = ("generalise",)
-    pruning = Pruning(after=0.05, quantile=0.25, unpruned=4, by_default=True)
+    # Until then the step size is still high, and a curve says little of where it will end.
+    pruning = Pruning(after=0.3, quantile=0.25, unpruned=4, by_default=True)
     shape = ("inputs", "layers", "members")
     declared = _FIELDS | _SIZE
     brief = {"epochs": 1, "max_parameters": None}  # noqa: RUF012
