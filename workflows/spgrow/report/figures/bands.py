@@ -50,13 +50,14 @@ def bands(pool: Pool) -> pl.DataFrame:
         return pl.Series(column, _interpolated(curves, column, origin.to_numpy(), wanted))
 
     def summary(error: str) -> list[pl.Expr]:
-        scale = pl.mean(f"naive_{error}").replace(0.0, 1.0)
+        # Over each split's own naive error, or a band would show mostly how hard the splits are.
+        own = pl.col(error) / pl.col(f"naive_{error}")
         parts = {
-            "low": pl.quantile(error, 0.25, "linear"),
-            "mid": pl.mean(error),
-            "high": pl.quantile(error, 0.75, "linear"),
+            "low": own.quantile(0.25, "linear"),
+            "mid": pl.mean(error) / pl.mean(f"naive_{error}"),  # as a dataset is scored
+            "high": own.quantile(0.75, "linear"),
         }
-        return [(part / scale).alias(f"{error}_{name}") for name, part in parts.items()]
+        return [part.alias(f"{error}_{name}") for name, part in parts.items()]
 
     return (
         runs[np.repeat(np.arange(runs.height), len(grid))]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from spgrow.comparison.pool import ERROR_WORDS, Error, Pool
 from spgrow.report.figures.bands import CEILING, sized
 from spgrow.report.figures.figure import (
+    BAND,
     Figure,
     Key,
     Spec,
@@ -72,7 +73,7 @@ def _panel(pool: Pool, keys: Sequence[Key], error: Error, size: str | None) -> S
     layers = [
         layer(
             "curves",
-            {"type": "area", "opacity": 0.16},
+            BAND,
             measured,
             only_featured(),
             x=x,

@@ -16,6 +16,8 @@ Spec = dict[str, Any]
 
 GREY = "#868e96"  # shows on white and on near black
 INK = "currentColor"  # black in a file; the page's text colour, light or dark, on the page
+# The fill's opacity, since a mark's own has it drawn apart and blended, which is slow in a PNG.
+BAND: Spec = {"type": "area", "opacity": 1, "fillOpacity": 0.16}
 
 _FONT = "Liberation Sans, Arial, Helvetica, sans-serif"  # the first comes with vl-convert
 _CONFIG: Spec = {
@@ -182,7 +184,7 @@ def logarithmic(name: str, title: str, scale: str, *, whole: bool = False) -> Sp
             "values": {"expr": _ticks(scale, whole)},
             "tickCount": 8,
             "format": "~g",
-            "labelExpr": "format(datum.value, inrange(datum.value, [1e-4, 1e5]) ? ',~r' : '.3~e')",
+            "labelExpr": "format(datum.value, inrange(datum.value, [1e-3, 1e5]) ? ',~r' : '.3~e')",
             "labelOverlap": True,
             "labelFlush": False,
         },

@@ -14,7 +14,17 @@ from spgrow.data.source import Source
 from spgrow.errors import SpgrowError
 from spgrow.report.figures.bands import bands, own_curves
 from spgrow.report.figures.curves import BANDS, over_naive
-from spgrow.report.figures.figure import GREY, Figure, Key, coloured, faded, layer, linear, panel
+from spgrow.report.figures.figure import (
+    BAND,
+    GREY,
+    Figure,
+    Key,
+    coloured,
+    faded,
+    layer,
+    linear,
+    panel,
+)
 from spgrow.report.figures.legend import Legend
 
 _UNITS = {
@@ -50,9 +60,7 @@ def _needed(pool: Pool, names: Mapping[str, str], legend: Legend) -> Figure:
         rows[curve] = curves.filter(dataset=name)
         rows[levels] = pl.DataFrame({"model": _LEVELS.name, "level": paper.levels(own)})
         layers = [
-            layer(
-                curve, {"type": "area", "orient": "horizontal", "opacity": 0.16}, **band, **along
-            ),
+            layer(curve, BAND | {"orient": "horizontal"}, **band, **along),
             layer(
                 levels, {"type": "rule"}, x=x | {"field": "level"}, **coloured(keys, dashed=True)
             ),

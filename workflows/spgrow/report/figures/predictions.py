@@ -67,7 +67,7 @@ def _scatter(rows: str, title: str, keys: Sequence[Key]) -> Spec:
     )
     dots = layer(
         rows,
-        {"type": "circle", "size": 16, "opacity": 0.55},
+        {"type": "circle", "size": 16, "opacity": 1, "fillOpacity": 0.55},
         only_featured(),
         x=x,
         y=y,

@@ -6,6 +6,7 @@ import polars as pl
 
 from spgrow.comparison.pool import Pool
 from spgrow.report.figures.figure import (
+    BAND,
     Figure,
     Key,
     Spec,
@@ -91,7 +92,7 @@ def _range(
     at = {"x": x, **coloured(keys)}
     band = {"y": y | {"field": "low"}, "y2": {"field": "high"}}
     return _quartiles(trials, place, pl.median("x")), [
-        layer(name, {"type": "area", "opacity": 0.16}, only_featured(), **at, **band),
+        layer(name, BAND, only_featured(), **at, **band),
         layer(name, {"type": "line", "strokeWidth": 1.8}, y=y, opacity=faded(), **at),
         _medians(name, y, at),
     ]

@@ -14,7 +14,7 @@ function shown(value) {
   if (typeof value !== "number") return String(value);
   const size = Math.abs(value);
   if (size < 1e9 && (size >= 100 || Number.isInteger(value))) {
-    return Math.round(value).toLocaleString("en");
+    return value.toLocaleString("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
   }
   if (size >= 1e-4 && size < 100) return value.toPrecision(3);
   return value.toExponential(2).replace(/e([+-])(\d)$/, "e$10$2");
