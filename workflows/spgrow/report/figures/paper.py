@@ -80,8 +80,8 @@ def _series(names: Mapping[str, str]) -> Iterator[Figure]:
     except SpgrowError:
         return
     rows, panels = {}, []
-    for dataset in datasets:
-        name, (step, unit) = f"series{len(rows)}", _UNITS[dataset.name]
+    for at, dataset in enumerate(datasets):
+        name, (step, unit) = f"series{at}", _UNITS[dataset.name]
         rows[name] = pl.DataFrame({"value": dataset.y}).with_row_index("step")
         mark = {"type": "line", "color": GREY, "strokeWidth": 1.3}
         line = layer(name, mark, x=linear("step", step, nice=False), y=linear("value", unit))

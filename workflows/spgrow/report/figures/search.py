@@ -51,12 +51,12 @@ def search(pool: Pool, legend: Legend) -> Figure | None:
     )
     keys = legend.keys(model for model in trials["model"].unique() if by_model[model])
     rows, panels = {}, []
-    for setting in searched_by_any(pool):
+    for place, setting in enumerate(searched_by_any(pool)):
         searchers = [model for model, names in by_model.items() if setting in names]
         own = trials.filter(pl.col("model").is_in(searchers))
         own = own.select("model", "excess", x=setting_column(pool, setting)).drop_nulls()
         if own.height:
-            name = f"setting{len(panels)}"
+            name = f"setting{place}"
             y = logarithmic("mid", f"{tuned_on(pool)} / best trial's", f"{name}_y")
             many = own["x"].dtype.is_numeric() and own["x"].n_unique() > _BINS
             rows[name], layers = (_range if many else _choice)(name, own, setting, y, keys)
