@@ -24,8 +24,9 @@ def compiled(tables, folder):
     parts = [r"\documentclass{article}", *packages, r"\begin{document}", "\\clearpage\n".join(body)]
     (folder / "paper.tex").write_text("\n".join([*parts, r"\end{document}"]), encoding="utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "paper.tex"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
+    for _ in range(2):  # a longtable settles its widths in the second pass
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout
     return done.stdout
 
 
@@ -44,6 +45,7 @@ def test_the_tables_of_reports_and_the_widest_that_names_allow_fit_the_page(publ
     sheets = [scores(letters, ["W" * 80, "m m" * 30]), scores(["a"], letters[::3])]
     sheets += [scores(["M" * 14] * rows, [*"abcdefgh"]) for rows in (9, 13, 14)]
     sheets += [Sheet("t", "", [*"abcd"], [[name[:n]] * 4]) for name in letters for n in (11, 23)]
+    sheets += [Sheet("t", "", [*"abcdef"], [["m" * 40] * 6], keys) for keys in (2, 3, 4)]
     log = compiled([*tables, *map(to_latex, sheets)], tmp_path)
     assert "Overfull" not in log
     assert "too large" not in log

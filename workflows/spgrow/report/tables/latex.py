@@ -16,7 +16,7 @@ from spgrow.report.tables.sheet import Cell, Sheet, is_best, text
 _PAGE_WIDTH = 345.0
 _PAGE_LINES = 50
 _GAP = 8.0  # between two columns
-_WIDEST_NAMES = 130.0  # all the columns that name a row, together
+_WIDEST_NAME, _WIDEST_NAMES = 130.0, 210.0  # of the columns that name a row: one, and all
 _WIDEST_TEXT = 100.0
 _WIDEST_HEADING = 60.0  # a longer word is broken, unless its column is wider anyway
 _BOLD = 1.16
@@ -60,7 +60,7 @@ def to_latex(sheet: Sheet) -> str:
     blocks = [names + block for block in _blocks(columns[sheet.keys :], _width(names))]
     long = sum(map(_height, blocks)) > _PAGE_LINES
     if long:
-        needs = "{array,booktabs,longtable}. Do not put it in a float: it runs over pages."
+        needs = "{array,booktabs,longtable}. It runs over pages: use no float, and compile twice."
     else:
         needs = "{array,booktabs}. It can go in a table float."
     return (
@@ -95,7 +95,7 @@ def _heading(column: _Column) -> str:
 def _column(sheet: Sheet, at: int) -> _Column:
     cells, texts = [row[at] for row in sheet.rows], [row[at] for row in sheet.texts]
     widths = [_measure(t) * (_BOLD if is_best(c) else 1) for c, t in zip(cells, texts, strict=True)]
-    most = _WIDEST_NAMES / sheet.keys if at < sheet.keys else _WIDEST_TEXT
+    most = min(_WIDEST_NAME, _WIDEST_NAMES / sheet.keys) if at < sheet.keys else _WIDEST_TEXT
     wrapped = max(widths) > most
     heading = text(sheet.columns[at])
     longest_word = max(map(_measure, heading.split(" ")))
