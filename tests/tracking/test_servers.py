@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -22,7 +22,6 @@ from spgrow.tracking.client import ClientBackend
 from spgrow.tracking.environment import SERVER
 from spgrow.tracking.feed import feeding
 from spgrow.tracking.receipt import Receipt
-from spgrow.tracking.server import answers
 
 PASSWORD = "correct-horse-battery"
 LOGIN = """
@@ -58,6 +57,13 @@ def serving(answer):
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def answers(port):
+    with suppress(OSError), closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False
 
 
 @pytest.fixture(scope="module")

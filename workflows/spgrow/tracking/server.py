@@ -4,9 +4,8 @@ import os
 import secrets
 import socket
 import warnings
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
@@ -82,11 +81,3 @@ def _listen(port: int) -> socket.socket | None:
     with suppress(OSError):
         return socket.create_server((_HOST, port))
     return None
-
-
-def answers(port: int) -> bool:
-    """Whether an MLflow is up there. Not through urllib, which would ask the user's proxy."""
-    with suppress(OSError, HTTPException), closing(HTTPConnection(_HOST, port, 60)) as connection:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
