@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from spgrow.tracking.destination import local_uri
 from spgrow.tracking.environment import QUIET
 
 os.environ.update(QUIET)
+with warnings.catch_warnings(action="ignore"):  # MLflow warns of its own type hints
+    import mlflow.pyfunc  # noqa: F401
 
 NAMES = ["a_b", "a-b", "<b>it's</b> | [x](y) (50%) курс"]
 SMALL = {"trials": 2, "splits": 2, "folds": 1, "seeds": 2, "max_neurons": 6, "track": "none"}
