@@ -93,7 +93,7 @@ def _winner(
 
 def _snippet(run_id: str, uri: str) -> str:
     return (
-        "\n```python\nimport mlflow\n\n"
+        "\nTo load its model:\n\n```python\nimport mlflow\n\n"
         f"mlflow.set_tracking_uri({uri!r})\n"
         f'model = mlflow.pyfunc.load_model("runs:/{run_id}/{MODEL_NAME}")\n'
         "print(model.predict(model.input_example))\n```\n"

@@ -44,6 +44,9 @@ class Outline:
     def curve(self, part: str) -> str:
         return f"by_neurons/{self.task.column(part)}"
 
+    def split_curve(self, split: int) -> str:
+        return f"by_split/{self.task.column(self.parts[0])}_{split}"
+
     def params(self, model: str, proposal: Mapping[str, Any]) -> dict[str, str]:
         return self._fixed_params[model] | _as_params(proposal)
 

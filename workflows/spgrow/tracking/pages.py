@@ -82,11 +82,14 @@ class Pages:
                 yield self._search_key(dataset, model), f"{dataset}: trials of {model}", table
 
     def _charts(self, dataset: str) -> dict[str, Any]:
-        outline, charts = self._outline, []
-        for part in outline.parts if outline.has_neurons else ():
-            line = _chart("LINE", outline.curve(part))
-            charts.append(line | {"scaleType": "log", "xAxisKey": "step", "lineSmoothness": 0})
-        charts.append(_chart("BAR", outline.score))
+        outline = self._outline
+        lines = [outline.curve(part) for part in outline.parts]
+        if outline.datasets[dataset].splits > 1:
+            # The mean ends with the smallest winner, and so may leave out a model's best sizes.
+            lines.insert(1, outline.split_curve(0))
+        axes = {"scaleType": "log", "xAxisKey": "step", "lineSmoothness": 0}
+        charts = [_chart("LINE", metric) | axes for metric in lines if outline.has_neurons]
+        charts.insert(2, _chart("BAR", outline.score))
         title = f"{dataset[:200]}: {outline.task.loss_name}"
         section = {"uuid": "ours", "name": title, "display": True, "isReordered": True}
         return {

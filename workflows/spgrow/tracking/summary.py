@@ -124,8 +124,7 @@ class Summary:
             yield mean_curve(f"by_neurons/{outline.metric(column)}", curves, column)
         column = f"{outline.parts[0]}_loss"
         for split in scored[:_SPLITS_DRAWN] if len(self.splits) > 1 else ():
-            name = f"by_split/{outline.metric(column)}_{split.key.split}"
-            yield mean_curve(name, [split.winner.curves], column)
+            yield mean_curve(outline.split_curve(split.key.split), [split.winner.curves], column)
 
     def _baseline_scores(self) -> dict[str, float]:
         scores: dict[str, float] = {}
