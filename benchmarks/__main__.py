@@ -4,7 +4,16 @@ import subprocess
 import sys
 
 WHOLE_STUDIES = ("study", "tracking", "scale", "start", "defaults", "searches", "memory")
-PARTS = ("training", "refit", "prediction", "scheduling", "commands", "loading", "margin")
+PARTS = (
+    "training",
+    "deep_step",
+    "refit",
+    "prediction",
+    "scheduling",
+    "commands",
+    "loading",
+    "margin",
+)
 
 for name in sys.argv[1:] or (*WHOLE_STUDIES, *PARTS):
     print(f"\n## {name}", flush=True)
