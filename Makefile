@@ -24,6 +24,7 @@ lint: install
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
+# The next four make hosts from namespaces, which needs root. docs/clusters.md lists their packages.
 test-cluster: install
 	$(BIN)/pytest -m 'cluster and not slurm and not image' --numprocesses 2 --dist loadfile tests/infra
 
@@ -39,7 +40,7 @@ soak: install
 test-lowest:
 	$(PYTHON) -m venv --clear build/lowest
 	$(PYTHON) infra/lowest.py >build/lowest/constraints.txt
-	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt --editable '.[dev]'
+	build/lowest/bin/pip install --quiet --no-compile -c build/lowest/constraints.txt --editable '.[dev]'
 	build/lowest/bin/pytest --numprocesses 2 --dist loadfile -W default
 
 test-wheel: install

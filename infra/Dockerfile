@@ -13,7 +13,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /opt/spgrow
-RUN pip install --no-cache-dir -c /opt/spgrow/constraints.txt "/opt/spgrow[postgres]" "mlflow[auth]"
+RUN pip install --no-cache-dir -c /opt/spgrow/constraints.txt "/opt/spgrow[postgres]"
 
 # Without ray_bootstrap_config.yaml, Ray's head asks cloud metadata addresses where it runs.
 RUN useradd --create-home --uid 1000 spgrow \

@@ -39,7 +39,9 @@ USUAL_PORTS = {"postgres": 0, "head": 6379, "jobs": 8265, "client": 10001, "mlfl
 DEFAULT_FOLDER = (
     Path("/var/lib/spgrow-cluster") if os.geteuid() == 0 else Path.home() / ".spgrow-cluster"
 )
-START_SECONDS = 180
+START_SECONDS = 300
+# A raylet gives its agents 15 s to start. When a busy machine outlasts that, Ray says this.
+RAY_WAS_SLOW = "timed out during startup"
 SECRETS = ("ray-token", "postgres-password", "mlflow-password", "mlflow-key")
 MLFLOW_USER = "admin"  # as in mlflow-login.ini
 
@@ -210,10 +212,12 @@ class Cluster:
             raise SpgrowError(f"Start {name} first.")
         deadline = time.monotonic() + START_SECONDS
         while not (self.running(name) and self._ready(name)):
-            if not self.running(name) or time.monotonic() > deadline:
-                log = self.services[name].log
+            late, log = time.monotonic() > deadline, self.services[name].log
+            if late or not self.running(name):
                 tail = log.read_text(errors="replace")[-1500:]
-                raise SpgrowError(f"{name} did not start. The end of {log}:\n{tail}")
+                if late or RAY_WAS_SLOW not in tail:
+                    raise SpgrowError(f"{name} did not start. The end of {log}:\n{tail}")
+                self._start(name)
             time.sleep(0.2)
 
     def _ready(self, name: str) -> bool:

@@ -32,11 +32,19 @@ sweep() {
     python -c 'import sys; from spgrow.execution.janitor import sweep; sweep(sys.argv[1])' "$1"
 }
 
+# `start LOG ray start ...`. A raylet waits 15 s for its agents, which a busy node can outlast.
+start() {
+    for _ in 1 2 3; do
+        "${@:2}" >"$1" 2>&1 || true
+        grep -q 'timed out during startup' "$1" || return 0
+    done
+}
+
 # What each of the other nodes runs: `join FOLDER ray start ...`.
 join() {
     local own=$1-$SLURM_PROCID
     mkdir -m 700 "$own" || exit
-    SPGROW_RAY_FOLDER=$own RAY_TMPDIR=$own "${@:2}" --temp-dir="$own/r" >"$own/node.log" 2>&1
+    SPGROW_RAY_FOLDER=$own RAY_TMPDIR=$own start "$own/node.log" "${@:2}" --temp-dir="$own/r"
     echo "The study goes on without $SLURMD_NODENAME: $(tail -n 5 "$own/node.log")" >&2
 }
 
@@ -71,9 +79,9 @@ node=(ray start --block --num-cpus="$SLURM_CPUS_PER_TASK"
 echo '{}' >"$scratch/ray_bootstrap_config.yaml"
 PYTHONUSERBASE=$(python -c 'import site; print(site.getuserbase())')
 export PYTHONUSERBASE XDG_CACHE_HOME=${XDG_CACHE_HOME:-$HOME/.cache} # its workers need these two
-HOME=$scratch SPGROW_RAY_FOLDER=$scratch RAY_TMPDIR=$scratch "${node[@]}" --head \
-    --node-ip-address="$host" --port="$port" --temp-dir="$scratch/r" --include-dashboard=false \
-    --ray-client-server-port=$((port + 1)) >"$scratch/head.log" 2>&1 &
+HOME=$scratch SPGROW_RAY_FOLDER=$scratch RAY_TMPDIR=$scratch start "$scratch/head.log" \
+    "${node[@]}" --head --node-ip-address="$host" --port="$port" --temp-dir="$scratch/r" \
+    --include-dashboard=false --ray-client-server-port=$((port + 1)) &
 until grep -qs 'Ray runtime started' "$scratch/head.log"; do
     kill -0 $! 2>/dev/null || fail "Ray's head did not start: $(tail -n 20 "$scratch/head.log")"
     sleep 1
@@ -87,7 +95,7 @@ if ((others > 0)); then
     printf '%s\n' '#!/bin/bash' "$(declare -f sweep)" "sweep $scratch-\$SLURM_PROCID" >"$epilog"
     chmod 700 "$epilog"
     "${on_others[@]}" --nodes="$others" --ntasks="$others" --no-kill --kill-on-bad-exit=0 --wait=0 \
-        --quiet --task-epilog="$epilog" bash -c "$(declare -f join); join \"\$@\"" \
+        --quiet --task-epilog="$epilog" bash -c "$(declare -f start join); join \"\$@\"" \
         join "$scratch" "${node[@]}" --address="$host:$port" &
 fi
 

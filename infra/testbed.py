@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from cluster import RAY_WAS_SLOW
 from hosts import Host, Network, wait_for
 
 from spgrow.results.progress import progress
@@ -13,7 +14,6 @@ from spgrow.results.store import STORE, reading
 from spgrow.tracking.environment import QUIET
 
 INFRA = Path(__file__).absolute().parent
-_RAY_START = "ray start --block --object-store-memory=200000000"
 _KINDS = {
     "grown": "search = { steps = 20 }",
     "deep": 'network = "deep"\nsearch = { epochs = 4 }',
@@ -49,13 +49,10 @@ class Testbed:
         self.laptop.environment |= login
         (self.head.disk / "ray_bootstrap_config.yaml").write_text("{}\n")
         address = self.head.address
-        self.head.serve(
-            "ray",
-            f"{_RAY_START} --head --num-cpus=0 --node-ip-address={address} "
-            f"--dashboard-host={address}",
-        )
+        options = f"--head --num-cpus=0 --node-ip-address={address} --dashboard-host={address}"
+        _start_ray(self.head, options)
         self.tracker.run(self.manage("up --only mlflow"))
-        wait_until_started(self.head)
+        _wait_until_started(self.head)
 
     def manage(self, arguments: str) -> str:
         """The command that acts on the tracker's services."""
@@ -67,17 +64,22 @@ class Testbed:
 
     def join(self, *nodes: Host) -> None:
         for node in nodes:
-            (node.disk / "ray.log").unlink(missing_ok=True)
-            node.serve("ray", f"{_RAY_START} --address={self.head.address}:6379 --num-cpus=1")
+            _start_ray(node, f"--address={self.head.address}:6379 --num-cpus=1")
         for node in nodes:
-            wait_until_started(node)
+            _wait_until_started(node)
 
 
 def script(name: str) -> str:
     return shlex.quote(str(INFRA / name))
 
 
-def wait_until_started(host: Host) -> None:
+def _start_ray(host: Host, options: str) -> None:
+    (host.disk / "ray.log").write_text("")
+    start = f"ray start --block --object-store-memory=200000000 {options}"
+    host.serve("start", f"until {start} >ray.log 2>&1; do grep '{RAY_WAS_SLOW}' ray.log; done")
+
+
+def _wait_until_started(host: Host) -> None:
     wait_for(lambda: "Ray runtime started" in (host.disk / "ray.log").read_text())
 
 

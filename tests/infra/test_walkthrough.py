@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from cluster import RAY_WAS_SLOW
 from hosts import wait_for
 from testbed import stored
 
@@ -18,7 +19,7 @@ def blocks(language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", PAGE)
 
 
-def type_in(block, hosts):
+def type_in(block, hosts, attempts=5):
     """What the block shows as its output, and what its commands said."""
     lines = block.splitlines()
     prompts = [found for line in lines if (found := PROMPT.fullmatch(line))]
@@ -27,6 +28,8 @@ def type_in(block, hosts):
     status = host.serve("typed", "\n".join(found[2] for found in prompts)).wait(900)
     said = (host.disk / "typed.log").read_text()
     (host.disk / "typed.log").unlink()
+    if RAY_WAS_SLOW in said and attempts > 1:  # as the page says
+        return type_in(block, hosts, attempts - 1)
     assert status == 0, said
     return [line for line in lines if not PROMPT.fullmatch(line)], said
 
