@@ -31,6 +31,7 @@ splits = 2
 folds = 2
 seeds = 2
 max_neurons = 4
+baselines = ["naive", "linear"]
 
 [[data]]
 file = "../tables/near.csv"
@@ -134,6 +135,9 @@ def site():
     site.command("run", "sales.toml", "--out", "local", "--workers", "1", "--track", "none")
     try:
         site.manage("up")
+        # The head has some trials already, since none ends while the story holds the workers.
+        begun = ("--out", site.folder / "runs", "--trials", "2", "--track", "none")
+        site.command("run", "sales.toml", "--workers", "1", *begun)
         show = f"source '{site.folder}/env.sh'; env -0"
         settings = subprocess.check_output(["bash", "-c", show], env=site.environment, text=True)
         site.environment = dict(line.split("=", 1) for line in settings.split("\0") if line)

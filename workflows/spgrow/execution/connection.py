@@ -49,6 +49,8 @@ def connect(address: str | None, workers: int | None) -> Iterator[None]:
                 "The rows fit neither in Ray's memory nor on the disk of its temporary folder. "
                 "Make room or use fewer rows, then run the same command."
             ) from None
+        except SpgrowError:
+            raise
         except Exception:
             check_alive()  # the death of Ray shows as any error, in whatever was using it
             raise

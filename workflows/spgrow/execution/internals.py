@@ -54,6 +54,9 @@ def init(address: str, **options: Any) -> None:
         stack.enter_context(patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False))
         # It would print a paragraph for each lost worker. The scheduler reports what that costs.
         stack.enter_context(patch.object(worker, "listen_error_messages", lambda *_: None))
+        # Nothing then listens to these, and closing them would call a head that may be gone.
+        for name in ("GcsErrorSubscriber", "GcsLogSubscriber"):
+            stack.enter_context(patch.object(_native, name))
         stack.enter_context(patch.object(utils, "set_sigterm_handler"))
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):  # Ray's compiled part sets its own
@@ -155,12 +158,25 @@ def has_node_here(address: str, seconds: float) -> bool:
     return any(node.hex() in here for node in nodes)
 
 
-def own_node_is_alive(seconds: float) -> bool:
-    """What the head says of the driver's node. Raises RpcError if it is silent for `seconds`."""
-    if not _driver.connected:  # through ray://, the head cannot be asked
-        return True
-    own = _driver.core_worker.get_current_node_id()
-    return bool(_driver.gcs_client.check_alive([own], timeout=seconds)[0])
+def alive_nodes(seconds: float) -> list[dict[str, Any]]:
+    """As `ray.nodes` gives them, but raises RpcError if the head is silent for `seconds`."""
+    if not _driver.connected:  # through ray://, the head cannot be asked directly
+        return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    return [
+        {
+            "NodeID": node.node_id.hex(),
+            "NodeManagerAddress": node.node_manager_address,
+            "Resources": dict(node.resources_total),
+            "Labels": dict(node.labels),
+        }
+        for node in _driver.gcs_client.get_all_node_info(timeout=seconds).values()
+        if node.state == node.ALIVE
+    ]
+
+
+def own_node() -> str | None:
+    """The id of the driver's node. Through ray://, it has none."""
+    return _driver.core_worker.get_current_node_id().hex() if _driver.connected else None
 
 
 def rejected_requests() -> list[dict[str, float]]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import ray
@@ -22,33 +23,37 @@ _HEAD_SECONDS = 45  # after 60 without a head, Ray ends the driver's process wit
 _agreeing: set[str] = set()
 
 
-def check_alive() -> None:
-    """Raise SpgrowError if the driver has lost its node or the head: it cannot outlive either."""
-    deadline = time.monotonic() + _HEAD_SECONDS
-    while not (server := dead_server()):
-        try:
-            if internals.own_node_is_alive(seconds=1):  # in short waits, so that Ctrl-C is heard
-                return
-        except RpcError:
-            if time.monotonic() < deadline:
-                continue
-            raise SpgrowError(
-                f"Ray's head has not answered for {_HEAD_SECONDS} s. When it is back, the same "
-                "command goes on from what is stored."
-            ) from None
+def alive_nodes() -> list[dict[str, Any]]:
+    """Raises SpgrowError if the driver has lost its node or the head: it can outlive neither."""
+    nodes = _ask_head()
+    own = internals.own_node()
+    if own and own not in {node["NodeID"] for node in nodes}:
         raise SpgrowError(
             "Ray's node on this machine has died. Start it again, and the same command goes on "
             "from what is stored."
         )
+    return nodes
+
+
+def check_alive() -> None:
+    """Call it before blaming anything else for an error of Ray's."""
+    alive_nodes()
+
+
+def _ask_head() -> list[dict[str, Any]]:
+    deadline = time.monotonic() + _HEAD_SECONDS
+    while time.monotonic() < deadline:
+        if server := dead_server():
+            raise SpgrowError(
+                f"Ray's {server} process has died, most likely for lack of memory. The same "
+                "command goes on from what is stored; fewer --workers need less memory."
+            )
+        with suppress(RpcError):
+            return internals.alive_nodes(seconds=2)  # in short waits, so that Ctrl-C is heard
     raise SpgrowError(
-        f"Ray's {server} process has died, most likely for lack of memory. The same command goes "
-        "on from what is stored; fewer --workers need less memory."
-    ) from None
-
-
-def alive_nodes() -> list[dict[str, Any]]:
-    check_alive()
-    return [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+        f"Ray's head has not answered for {_HEAD_SECONDS} s. When it is back, the same command "
+        "goes on from what is stored."
+    )
 
 
 def check_cluster(cpus: float, gpus: float) -> None:
