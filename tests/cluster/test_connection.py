@@ -149,16 +149,31 @@ class TestPrivateRay:
         monkeypatch.setenv("RAY_AUTH_TOKEN", driver.token)
         monkeypatch.setattr(nodes, "PRIVATE", "no-such-label")
         with connect(driver.address, None):
-            check_cluster(1, 0)
             with pytest.raises(SpgrowError, match=r"needs 2 CPU and 0\.5 GPU.*have 1 CPU"):
                 check_cluster(2, 0.5)
+            check_cluster(1, 0)
 
             (installed := tmp_path / "numba-0.1.dist-info").mkdir()
             (installed / "METADATA").write_text("Name: numba\nVersion: 0.1\n")
             monkeypatch.syspath_prepend(tmp_path)
             check_cluster(1, 0)  # a node is asked once
-            monkeypatch.setattr(nodes, "_agreeing", set())
+            nodes.forget_nodes()
             with pytest.raises(SpgrowError, match=r"has numba [\d.]+ \(here: 0\.1\)"):
+                check_cluster(1, 0)
+
+    def test_the_last_node_is_waited_for_but_not_for_ever(self, driver, monkeypatch):
+        monkeypatch.setenv("RAY_AUTH_TOKEN", driver.token)
+        monkeypatch.setattr(nodes, "PRIVATE", "no-such-label")
+        with connect(driver.address, None), monkeypatch.context() as changes:
+            check_cluster(1, 0)
+            [node] = nodes.alive_nodes()
+            head_alone = [node | {"Resources": {}}]
+            answers = [head_alone, head_alone, [node]]
+            changes.setattr(nodes, "alive_nodes", lambda: answers.pop(0) if answers else head_alone)
+            check_cluster(1, 0)
+            assert answers == []
+            changes.setattr(nodes, "_REPLACEMENT_SECONDS", 0)
+            with pytest.raises(SpgrowError, match="has been gone"):
                 check_cluster(1, 0)
 
     def test_an_autoscaler_decides_on_a_size_that_no_node_has(self, driver, monkeypatch):

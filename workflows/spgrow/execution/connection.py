@@ -14,7 +14,7 @@ from ray.exceptions import AuthenticationError, ObjectStoreFullError, OutOfDiskE
 from spgrow.errors import InputError, SpgrowError
 from spgrow.execution import internals
 from spgrow.execution.local import private_ray
-from spgrow.execution.nodes import check_alive
+from spgrow.execution.nodes import check_alive, forget_nodes
 
 TOKEN_HELP = "Set RAY_AUTH_TOKEN_PATH to a file that holds the cluster's token."
 _PATIENCE_SECONDS = 4
@@ -33,6 +33,7 @@ def connect(address: str | None, workers: int | None) -> Iterator[None]:
     A Ray that the caller has already initialised is used as it is, and left running.
     """
     with ExitStack() as stack:
+        stack.callback(forget_nodes)
         if not ray.is_initialized():
             address = address or os.environ.get("RAY_ADDRESS") or "local"
             stack.callback(internals.forget_token)

@@ -16,6 +16,7 @@ from spgrow.execution.local import PRIVATE, dead_server
 _NODE_GROUP = "ray.io/node-group"  # labels the nodes of KubeRay and of Ray's cluster launcher
 _AUTOSCALER_SECONDS = 15  # it takes stock every 5
 _ANSWER_SECONDS = 30
+_REPLACEMENT_SECONDS = 600
 _HEAD_SECONDS = 45  # after 60 without a head, Ray ends the driver's process without a word to us
 
 # Nodes that were found to have our versions. To ask again would be to wait for any that has just
@@ -63,6 +64,8 @@ def check_cluster(cpus: float, gpus: float) -> None:
         return resources.get("CPU", 0) >= cpus and resources.get("GPU", 0) >= gpus
 
     nodes = alive_nodes()
+    if _agreeing and not _is_autoscaled(nodes):
+        nodes = _once_one_fits(nodes, fits)
     able = [node for node in nodes if fits(node["Resources"])]
     if not able and not _may_be_added(nodes, cpus, gpus):
         sizes = sorted({_size(node["Resources"]) for node in nodes})
@@ -74,13 +77,37 @@ def check_cluster(cpus: float, gpus: float) -> None:
     _check_versions([node for node in foreign if node["NodeID"] not in _agreeing])
 
 
+def forget_nodes() -> None:
+    _agreeing.clear()
+
+
+def _once_one_fits(
+    nodes: list[dict[str, Any]], fits: Callable[[Mapping[str, float]], bool]
+) -> list[dict[str, Any]]:
+    """The cluster has had a node that could hold a trial, so another may be on its way."""
+    deadline = time.monotonic() + _REPLACEMENT_SECONDS
+    while not any(fits(node["Resources"]) for node in nodes):
+        if time.monotonic() > deadline:
+            raise SpgrowError(
+                f"Every node that can hold a trial has been gone for {_REPLACEMENT_SECONDS} s. "
+                "Start one, and the same command goes on from what is stored."
+            )
+        time.sleep(0.5)
+        nodes = alive_nodes()
+    return nodes
+
+
+def _is_autoscaled(nodes: list[dict[str, Any]]) -> bool:
+    return any(_NODE_GROUP in node["Labels"] for node in nodes)
+
+
 def _size(resources: Mapping[str, float]) -> str:
     return f"{resources.get('CPU', 0):g} CPU and {resources.get('GPU', 0):g} GPU"
 
 
 def _may_be_added(nodes: list[dict[str, Any]], cpus: float, gpus: float) -> bool:
     """Whether an autoscaler may add such a node. It lists the tasks that it cannot place."""
-    if not any(_NODE_GROUP in node["Labels"] for node in nodes):
+    if not _is_autoscaled(nodes):
         return False
     probe = ray.remote(num_cpus=cpus, num_gpus=gpus)(lambda: None).remote()
     deadline = time.monotonic() + _AUTOSCALER_SECONDS
