@@ -14,10 +14,10 @@ from contextlib import suppress
 
 import psutil
 from hosts import network
-from testbed import KINDS, Testbed, script, write_study
+from testbed import KINDS, Testbed, script, stored, write_study
 
-from spgrow.results.store import STORE
 from spgrow.results.tables import Results
+from spgrow.tracking.destination import local_uri
 
 VICTIMS = ("driver", "worker", "node", "feeder", "server")
 KEYS = "trials = 16\nsplits = 2"
@@ -29,7 +29,7 @@ class Driver:
     """One `spgrow run` on the head, started again whenever it is killed."""
 
     def __init__(self, bed: Testbed, kind: str, name: str, uri: str) -> None:
-        self._head, self._name = bed.head, name
+        self._head, self._name, self.folder = bed.head, name, bed.head.disk / "runs" / name
         self._command = (
             f"spgrow run {kind}.toml --name {name} --tracking-uri {uri} "
             f"--ray {bed.head.address}:6379"
@@ -56,12 +56,11 @@ class Driver:
         self.start()
         return True
 
-    def stored(self) -> int:
+    def kept(self) -> int:
         """How many trials are stored. Each holds its seconds, so one done again would differ."""
-        folder = self._head.disk / "runs" / self._name
-        if not (folder / STORE).exists():
+        if not stored(self.folder):
             return 0
-        trials = Results.read(folder).trials
+        trials = Results.read(self.folder).trials
         now = set(trials.select("split", "model", "trial", "seconds").iter_rows())
         if self._seen - now:
             sys.exit(f"{len(self._seen - now)} stored trials were lost or done again.")
@@ -116,10 +115,10 @@ def disturb(
 
 def _pause(driver: Driver, dice: random.Random) -> float:
     """Pauses of a set length alone would, on a slow machine, only ever hit a starting driver."""
-    before = driver.stored()
+    before = driver.kept()
     if before == TRIALS or dice.random() < 0.2:
         return dice.uniform(0, 4)
-    while driver.stored() == before and not driver.has_ended(0.2):
+    while stored(driver.folder) == before and not driver.has_ended(0.2):
         pass
     return dice.uniform(0, 0.3)
 
@@ -132,17 +131,17 @@ def soak(bed: Testbed, kills: int, dice: random.Random) -> None:
         if not (bed.head.disk / undisturbed).exists():
             write_study(bed.head.disk, kind, KEYS)
             bed.head.run(f"spgrow run {kind}.toml --out undisturbed --workers 1 --track none")
-        uri = bed.tracking_uri if where == "server" else "sqlite:///runs/mlflow.db"
+        uri = bed.tracking_uri if where == "server" else local_uri(bed.head.home / "runs")
         victims = set(VICTIMS) if where == "server" else set(VICTIMS) - {"server"}
         driver = Driver(bed, kind, name, uri)
         for victim in itertools.islice(disturb(driver, bed, plan, victims, dice), KILLS_A_STUDY):
-            print(f"kill {kills - len(plan):3}: {victim:7} {driver.stored()} trials stored")
+            print(f"kill {kills - len(plan):3}: {victim:7} {driver.kept()} trials stored")
         if not driver.has_ended(1800):
             sys.exit(f"{name} did not end.")
         # A study that lost its feeder, or ended while MLflow was down, has runs waiting.
         bed.head.run(f"spgrow sync runs/{name} --tracking-uri {uri}")
         bed.head.run(f"python {script('audit.py')} runs/{name} {undisturbed} {uri}")
-        print(f"{name}: {driver.stored()} trials, none lost or doubled")
+        print(f"{name}: {driver.kept()} trials, none lost or doubled")
         if not plan:
             return
 
