@@ -174,7 +174,7 @@ def _sum_of_others(losses: Floats) -> Floats:
     """Along each row. Taking a loss off the total would lose the rest beside a huge one."""
     padded = np.pad(losses, ((0, 0), (1, 1)))
     before, after = padded.cumsum(1), padded[:, ::-1].cumsum(1)[:, ::-1]
-    return before[:, :-2] + after[:, 2:]
+    return np.asarray(before[:, :-2] + after[:, 2:])
 
 
 def _rounded(values: Floats) -> Floats:

@@ -67,14 +67,14 @@ def dataset_ratios(pool: Pool, model: str, against: str, cost: str | None = None
 def _gaps(pool: Pool, pair: Pair, cost: str) -> tuple[Sequence[str], Gaps]:
     """On the datasets where both have results."""
     first, second = (pool.losses(model, cost) for model in pair)
-    shared = ~np.isnan(first + second).all(axis=1)
+    shared = np.flatnonzero(~np.isnan(first + second).all(axis=1))
     none = np.zeros(pool.datasets.height)
     if pool.goal == "fit":
         share, luck = none, _luck(pool, pair)
     else:
         share, luck = pool.datasets["test_share"].to_numpy(), none
     gaps = Gaps.between(first[shared], second[shared], share[shared], luck[shared])
-    return pool.datasets["dataset"].filter(shared).to_list(), gaps
+    return pool.datasets["dataset"].gather(shared).to_list(), gaps
 
 
 def _as_ratio(gap: float) -> float | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -193,7 +193,7 @@ def _pool(studies: Sequence[Results]) -> Pool:
         name: over_naive(getattr(merged, name), merged.scores, columns)
         for name in ("scores", "budget_scores", "winner_curves")
     }
-    parts = vars(merged) | scaled
+    parts: dict[str, Any] = vars(merged) | scaled
     return Pool(**parts, studies=studies, task=task, goal=study.goal, budget=study.budget)
 
 

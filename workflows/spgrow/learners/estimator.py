@@ -17,7 +17,6 @@ from spgrow.names import seed_for, suggest
 
 if TYPE_CHECKING:
     from sp_core.rows.inputs import InputMap
-    from sp_core.rows.selection import Selection
     from spgrow.data.dataset import Floats
     from spgrow.data.folds import Fold
     from spgrow.tasks.task import Task
@@ -33,10 +32,10 @@ class _Fitted:
     inputs: InputMap
     fold: Fold
 
-    def predict(self, x: Floats | Selection, /) -> Floats:
+    def predict(self, x: Floats, /) -> Floats:
         import numpy as np
 
-        mapped = self.inputs(x[:])
+        mapped = self.inputs(x)
         if self.fold.classes:
             return self.fold.every_class(self.estimator.predict_proba(mapped))
         return np.asarray(self.estimator.predict(mapped), float).reshape(-1)

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 if TYPE_CHECKING:
-    from sp_core.rows.selection import Selection
     from spgrow.data.dataset import Floats
     from spgrow.data.folds import Fold
     from spgrow.tasks.task import Task
@@ -21,7 +20,7 @@ Values: TypeAlias = Mapping[str, Any]  # one value for each setting
 
 
 class Predictor(Protocol):
-    def predict(self, x: Floats | Selection, /) -> Floats:
+    def predict(self, x: Floats, /) -> Floats:
         """(rows, inputs) -> (rows,), or for classes (rows, classes) probabilities."""
 
 

@@ -98,7 +98,7 @@ def winners_of(db: sqlite3.Connection, dataset: str, model: str) -> list[StoredW
     cursor = db.execute(
         "SELECT * FROM winners WHERE dataset = ? AND model = ? ORDER BY split", [dataset, model]
     )
-    cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+    cursor.row_factory = sqlite3.Row
     return [
         StoredWinner(
             SearchKey(dataset, row["split"], model),

@@ -136,7 +136,7 @@ def _study(
     plan = _plan(keys)
     found = recipes(plan, task_named(task), keys, files)
     on_gpu = any(str(each.space.get("device")).startswith("cuda") for each in found.values())
-    settled = {
+    settled: dict[str, Any] = {
         "task": task,
         "budget": plan.budget or ("parameters" if plan.goal == "generalise" else "neurons"),
         # Or Ray might pick a node that has none.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from sp_core.rows.selection import Selection
 from spgrow.data.dataset import Dataset, Floats
 from spgrow.data.folds import Fold
 from spgrow.data.splits import folds
@@ -21,12 +20,12 @@ class Boosted:
     model: Any
     scale: float  # of the target: the trees' thresholds on gain and loss are absolute
 
-    def predict(self, x: Floats | Selection, /) -> Floats:
+    def predict(self, x: Floats, /) -> Floats:
         if self.fold.classes:
             # With one class to learn from, scikit-learn still gives two columns.
-            seen = self.model.predict_proba(x[:])[:, : len(self.fold.seen_classes)]
+            seen = self.model.predict_proba(x)[:, : len(self.fold.seen_classes)]
             return self.fold.every_class(seen)
-        return np.asarray(self.model.predict(x[:]) * self.scale)
+        return np.asarray(self.model.predict(x) * self.scale)
 
 
 def boosting(fold: Fold, train: Dataset) -> Boosted:

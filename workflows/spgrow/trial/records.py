@@ -132,7 +132,7 @@ class Baseline:
 def at_size(curves: Points, neurons: int | None) -> Points:
     """Each seed's last row with at most these neurons: a target loss may stop one short."""
     within = curves if neurons is None else curves[curves["neurons"] <= neurons]
-    return within[np.diff(within["seed"], append=math.inf) != 0]
+    return np.asarray(within[np.diff(within["seed"], append=math.inf) != 0])
 
 
 def outran(time_limit: float) -> str:
