@@ -16,7 +16,7 @@ from benchmarks import deep_step_peers as peers
 from benchmarks.measuring import cpu_seconds, header, row
 from sp_core import NEURONS, DeepSettings
 from sp_core.deep.fused import FusedEngine
-from sp_core.deep.problem import Table
+from sp_core.deep.problem import EngineRows
 from sp_core.deep.recipe import Optimiser
 from sp_core.networks.deep_shape import Shape
 
@@ -35,7 +35,7 @@ def fused_steps(neuron, members, width, x, y):
     weights = np.random.default_rng(0).normal(size=(members, shape.size)) / width**0.5
     optimiser = Optimiser.of(shape, peers.DECAY, steps=1000)
     engine = FusedEngine(shape, weights, optimiser, DeepSettings(k=peers.K))
-    table = Table(x, y, np.ones_like(y))
+    table = EngineRows(x, y, np.ones_like(y))
     return lambda places: engine.descend(
         table, places.swapaxes(0, 1), np.full(len(places), peers.RATE)
     )

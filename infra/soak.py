@@ -16,7 +16,7 @@ import psutil
 from hosts import network
 from testbed import KINDS, Testbed, script, stored, write_study
 
-from spgrow.results.tables import Results
+from spgrow.results.frames import Frames
 from spgrow.tracking.destination import local_uri
 
 VICTIMS = ("driver", "worker", "node", "feeder", "server")
@@ -60,7 +60,7 @@ class Driver:
         """How many trials are stored. Each holds its seconds, so one done again would differ."""
         if not stored(self.folder):
             return 0
-        trials = Results.read(self.folder).trials
+        trials = Frames.read(self.folder).trials
         now = set(trials.select("split", "model", "trial", "seconds").iter_rows())
         if self._seen - now:
             sys.exit(f"{len(self._seen - now)} stored trials were lost or done again.")

@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from sp_core.deep.problem import Table
+from sp_core.deep.problem import EngineRows
 from sp_core.deep.recipe import BETAS, EPSILON, Optimiser
 from sp_core.networks.deep_shape import Shape
 from sp_core.networks.weights import Array
@@ -27,7 +27,7 @@ class TorchEngine:
         self._mean, self._square = torch.zeros_like(self._weights), torch.zeros_like(self._weights)
         self._averaging, self._steps = optimiser.averaging, 0
 
-    def descend(self, table: Table, places: Array, rates: Array) -> Array:
+    def descend(self, table: EngineRows, places: Array, rates: Array) -> Array:
         z, y, weight = self._rows(table, places)
         total = self._weights.new_zeros(len(places))
         for step, rate in enumerate(rates.tolist()):
@@ -39,14 +39,14 @@ class TorchEngine:
             self._update(gradient, rate)
         return total.numpy(force=True).astype(float)
 
-    def loss(self, member: int, table: Table, places: Array) -> float:
+    def loss(self, member: int, table: EngineRows, places: Array) -> float:
         weights = self._average[member : member + 1]
         return float(self._losses(weights, *self._rows(table, places[None])))
 
     def weights(self) -> Array:
         return self._average.numpy(force=True)
 
-    def _rows(self, table: Table, places: Array) -> list[Tensor]:
+    def _rows(self, table: EngineRows, places: Array) -> list[Tensor]:
         return [self._tensor(array[places]) for array in (table.z, table.y, table.weight)]
 
     def _losses(self, weights: Tensor, z: Tensor, y: Tensor, weight: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Protocol
 
-from sp_core.deep.problem import Table
+from sp_core.deep.problem import EngineRows
 from sp_core.deep.recipe import Optimiser
 from sp_core.engines import placement
 from sp_core.networks.deep_shape import Shape
@@ -27,13 +27,13 @@ class Engine(Protocol):
     ) -> None:
         """Start from (members, size) weights."""
 
-    def descend(self, table: Table, places: Array, rates: Array) -> Array:
+    def descend(self, table: EngineRows, places: Array, rates: Array) -> Array:
         """Step on the mean loss of each batch in (members, steps, batch), at (steps,) rates.
 
         Returns the (members,) sums of the losses of the rows met.
         """
 
-    def loss(self, member: int, table: Table, places: Array) -> float:
+    def loss(self, member: int, table: EngineRows, places: Array) -> float:
         """The sum of the losses of one member's running average, on the rows at (rows,) places."""
 
     def weights(self) -> Array:

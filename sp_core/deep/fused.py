@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sp_core.deep import kernels
-from sp_core.deep.problem import Table
+from sp_core.deep.problem import EngineRows
 from sp_core.deep.products import HEIGHT, STRIDE
 from sp_core.deep.recipe import Optimiser
 from sp_core.engines.lanes import LANES
@@ -38,12 +38,12 @@ class FusedEngine:
             for own in weights
         ]
 
-    def descend(self, table: Table, places: Array, rates: Array) -> Array:
+    def descend(self, table: EngineRows, places: Array, rates: Array) -> Array:
         losses = [self._run(member, table, own, rates) for member, own in enumerate(places)]
         self._steps += len(rates)
         return np.array(losses)
 
-    def loss(self, member: int, table: Table, places: Array) -> float:
+    def loss(self, member: int, table: EngineRows, places: Array) -> float:
         return self._run(member, table, places[None], np.empty(0))
 
     def weights(self) -> Array:
@@ -54,7 +54,7 @@ class FusedEngine:
         padded[: self._size] = numbers
         return padded
 
-    def _run(self, member: int, table: Table, places: Array, rates: Array) -> float:
+    def _run(self, member: int, table: EngineRows, places: Array, rates: Array) -> float:
         rows = table.z, table.y, table.weight, np.ascontiguousarray(places, np.int64)
         own = self._members[member]
         return float(kernels.run(self._plan, own, *rows, rates, self._averaging, self._steps))

@@ -18,7 +18,7 @@ CELLS = 2**22  # of a table that is mapped once and kept; a larger one is mapped
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class EngineRows:
     """Rows as an engine takes them, in float32."""
 
     z: Array  # (rows, columns)
@@ -34,19 +34,19 @@ class MappedRows:
         small = len(rows.y) * input_map.columns <= CELLS
         self._whole = self._table(np.arange(len(rows.y))) if small else None
 
-    def take(self, places: Array) -> tuple[Table, Array]:
+    def take(self, places: Array) -> tuple[EngineRows, Array]:
         """A table that holds the rows at `places`, and their places in it, in the same shape."""
         if self._whole is not None:
             return self._whole, places
         return self._table(places.ravel()), np.arange(places.size).reshape(places.shape)
 
-    def _table(self, places: Array) -> Table:
+    def _table(self, places: Array) -> EngineRows:
         rows, z = self.rows, np.empty((len(places), self._map.columns), np.float32)
         with np.errstate(over="ignore"):  # training reports validation rows that are this far out
             for block in blocks(len(places)):
                 z[block] = self._map(rows.x[places[block]])
             y = rows.y[places].astype(np.float32)
-        return Table(z, y, rows.weight[places].astype(np.float32))
+        return EngineRows(z, y, rows.weight[places].astype(np.float32))
 
 
 class DeepProblem:

@@ -33,7 +33,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class HoldOut:
     problem: Problem
     held: Part  # the problem's validation rows
     groups: Array  # (rows,) the group of each of them, as a number
@@ -60,7 +60,7 @@ class Growth:
         return min(self.stages, key=_error)
 
 
-def best_growth(candidates: Sequence[Settings], folds: Sequence[Fold], seed: int) -> Growth:
+def best_growth(candidates: Sequence[Settings], folds: Sequence[HoldOut], seed: int) -> Growth:
     """The candidate that reaches the least validation error. The first must fit the limits."""
     problems, seeds = [fold.problem for fold in folds], [seed] * len(folds)
 
@@ -80,7 +80,7 @@ def best_growth(candidates: Sequence[Settings], folds: Sequence[Fold], seed: int
     return min(growths, key=lambda growth: _error(growth.best))
 
 
-def beats_linear(growth: Growth, folds: Sequence[Fold]) -> bool:
+def beats_linear(growth: Growth, folds: Sequence[HoldOut]) -> bool:
     """Whether its best stage has clearly less validation error than linear regression."""
     gains = np.concatenate(
         [
@@ -106,7 +106,7 @@ def _error(folds: list[Stage]) -> float:
     return sum(stage.val_mse or 0 for stage in folds)
 
 
-def _squares(network: Network, fold: Fold) -> Array:
+def _squares(network: Network, fold: HoldOut) -> Array:
     """(groups,): the weighted squared errors of each held-out group, summed."""
     x, y, weight = fold.held
     errors = np.concatenate([network.predict(x[block]) - y[block] for block in blocks(len(y))])

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from sp_core.estimators.choosing import Fold, Growth, Part, beats_linear, best_growth, linear
+from sp_core.estimators.choosing import Growth, HoldOut, Part, beats_linear, best_growth, linear
 from sp_core.estimators.data import group_numbers, predict_by_blocks, readable
 from sp_core.growth import grow
 from sp_core.networks.weights import Array
@@ -139,9 +139,9 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         def part(chosen: Array | slice) -> Part:
             return Part(Selection(x, rows[chosen]), target[rows[chosen]], weight[chosen])
 
-        def fold(held: Array) -> Fold:
+        def fold(held: Array) -> HoldOut:
             validation = part(held)
-            return Fold(_problem(part(~held), validation), validation, group[held])
+            return HoldOut(_problem(part(~held), validation), validation, group[held])
 
         if held_out:
             settings = self._choose(candidates, [*map(fold, held_out)], seed)
@@ -192,7 +192,9 @@ class GrownRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         neuron = resolve(self.neuron)
         return [replace(each, neuron=neuron) for each in candidates]
 
-    def _choose(self, candidates: list[Settings], folds: list[Fold], seed: int) -> Settings | None:
+    def _choose(
+        self, candidates: list[Settings], folds: list[HoldOut], seed: int
+    ) -> Settings | None:
         """Sets `curve_`. Returns what to grow on all rows: None for linear regression."""
         growth = best_growth(candidates, folds, seed)
         self.curve_ = growth.curve

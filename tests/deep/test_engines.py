@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sp_core import NEURONS, DeepClassifier, DeepSettings, Neuron
 from sp_core.deep.autograd import TorchEngine
 from sp_core.deep.fused import FusedEngine
-from sp_core.deep.problem import Table
+from sp_core.deep.problem import EngineRows
 from sp_core.deep.recipe import BETAS, EPSILON, Optimiser
 from sp_core.networks.deep_shape import Shape
 
@@ -19,7 +19,7 @@ from sp_core.networks.deep_shape import Shape
 def _table(random, columns, classes):
     y = random.integers(classes, size=200) if classes else random.normal(size=200)
     arrays = random.normal(size=(200, columns)), y, random.uniform(0.5, 1.5, 200)
-    return Table(*(array.astype(np.float32) for array in arrays))
+    return EngineRows(*(array.astype(np.float32) for array in arrays))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

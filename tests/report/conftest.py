@@ -14,8 +14,8 @@ from spgrow.comparison.evidence import Verdict
 from spgrow.names import seed_for
 from spgrow.report.publishing import publish
 from spgrow.results.files import write_files
+from spgrow.results.frames import Frames
 from spgrow.results.reader import DatasetRow
-from spgrow.results.tables import Results
 from spgrow.results.writer import writing
 from spgrow.spec.reading import from_keys
 from spgrow.spec.space import Choice, searched
@@ -148,12 +148,12 @@ def write_study(folder, datasets=("a",), failed=None, unfinished=None, skipped=N
             writer.add_trials(key, trials)
             writer.add_winner(key, winner, make.baselines(key))
         writer.commit()
-    return Results.read(folder)
+    return Frames.read(folder)
 
 
 @dataclass(frozen=True)
 class Published:
-    results: Results
+    results: Frames
     verdict: Verdict
     folder: Path
 

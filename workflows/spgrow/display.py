@@ -21,7 +21,7 @@ from spgrow.tracking.receipt import Receipt, waiting
 
 if TYPE_CHECKING:
     from spgrow.comparison.evidence import Verdict
-    from spgrow.results.tables import Results
+    from spgrow.results.frames import Frames
 
 _NOTES_SHOWN = 10
 _SECONDS_PER_LINE = 10  # where output is piped, a bar cannot be redrawn
@@ -73,7 +73,7 @@ class Display:
 
         show(verdict, self._console)
 
-    def outcome(self, results: Results, tracking_uri: str) -> None:
+    def outcome(self, results: Frames, tracking_uri: str) -> None:
         folder, receipt = results.folder, Receipt.read(results.folder)
         self._say(f"\nReport:  {folder / 'report.html'}")
         self._say(f"Figure:  {folder / 'figures' / 'curves.png'}")

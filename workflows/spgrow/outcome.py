@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from spgrow.results import tables
+from spgrow.results.frames import Frames
 
 
-class Results(tables.Results):
+class Results(Frames):
     @property
     def verdict(self) -> dict[str, Any]:
         """The contents of verdict.json, as the last `spgrow run` or `spgrow compare` left it."""

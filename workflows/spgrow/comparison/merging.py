@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from spgrow.learners.learner import Learner
-from spgrow.results.tables import Results
+from spgrow.results.frames import Frames
 
 FRAMES = ("trials", "scores", "budget_scores", "winner_curves", "predictions")
 
@@ -16,7 +16,7 @@ _NAMES = ("dataset", "model", "study", "own_dataset", "own_model")
 
 @dataclass(frozen=True)
 class Merged:
-    """The frames of `Results`, with each dataset in them once.
+    """The frames of `Frames`, with each dataset in them once.
 
     `sources` has a row for each dataset and model: study (an index into the studies), the names
     there (own_dataset, own_model), max_neurons, trials and finished.
@@ -35,13 +35,13 @@ class Merged:
 
 
 class _First(NamedTuple):
-    """A dataset where it was first met. Results can be paired only under the same `terms`."""
+    """A dataset where it was first met. Frames can be paired only under the same `terms`."""
 
     name: str
     terms: object
 
 
-def merge(studies: Sequence[Results]) -> Merged:
+def merge(studies: Sequence[Frames]) -> Merged:
     learners, neurons, labels = _models(studies)
     known: dict[object, _First] = {}
     repeats: dict[str, str] = {}
@@ -83,7 +83,7 @@ def merge(studies: Sequence[Results]) -> Merged:
 
 
 def _models(
-    studies: Sequence[Results],
+    studies: Sequence[Frames],
 ) -> tuple[dict[str, Learner], dict[str, str | None], list[dict[str, str]]]:
     """Each label's learner and neuron, and for each study the label of each of its models."""
     learners, neurons, labels = {}, {}, []
@@ -103,7 +103,7 @@ def _apart(name: str, index: int) -> str:
     return f"{name} (study {index + 1})"
 
 
-def _with_baselines(sources: pl.DataFrame, studies: Sequence[Results]) -> pl.DataFrame:
+def _with_baselines(sources: pl.DataFrame, studies: Sequence[Frames]) -> pl.DataFrame:
     """The names of `sources`, and those of the baselines of each dataset's first study."""
     labels = dict.fromkeys(label for each in studies for label in each.study.baselines)
     baselines = (
@@ -115,7 +115,7 @@ def _with_baselines(sources: pl.DataFrame, studies: Sequence[Results]) -> pl.Dat
     return pl.concat([sources, baselines], how="diagonal").select(_NAMES)
 
 
-def _gather(studies: Sequence[Results], name: str, wanted: pl.DataFrame) -> pl.DataFrame:
+def _gather(studies: Sequence[Frames], name: str, wanted: pl.DataFrame) -> pl.DataFrame:
     """The frame `name` of every study, under the common names and without what is repeated."""
     parts = [
         getattr(results, name)

@@ -11,7 +11,7 @@ import polars as pl
 from spgrow.comparison.inference import Floats
 from spgrow.comparison.merging import FRAMES, Merged, merge
 from spgrow.comparison.scaling import over_naive
-from spgrow.results.tables import Results
+from spgrow.results.frames import Frames
 from spgrow.tasks.task import Task
 
 Error = Literal["train", "test"]
@@ -30,7 +30,7 @@ class Pool(Merged):
     `scores`, `budget_scores` and `winner_curves` gain the columns of `over_naive`.
     """
 
-    studies: Sequence[Results]
+    studies: Sequence[Frames]
     task: Task
     goal: str
     budget: str
@@ -175,18 +175,18 @@ class Pool(Merged):
         return [label for label in labels if label in scored]
 
 
-def pools(results: Sequence[Results]) -> list[Pool]:
+def pools(results: Sequence[Frames]) -> list[Pool]:
     """A pool for each task, goal and budget, since their errors do not mix.
 
     Held-out error comes first, and then the order is that of `results`.
     """
-    alike: dict[tuple[str, str, str], list[Results]] = {}
+    alike: dict[tuple[str, str, str], list[Frames]] = {}
     for each in sorted(results, key=lambda each: each.study.goal == "fit"):
         alike.setdefault((each.task.name, each.study.goal, each.study.budget), []).append(each)
     return [_pool(studies) for studies in alike.values()]
 
 
-def _pool(studies: Sequence[Results]) -> Pool:
+def _pool(studies: Sequence[Frames]) -> Pool:
     task, study, merged = studies[0].task, studies[0].study, merge(studies)
     columns = {str(error): task.column(error) for error in _ERRORS[study.goal]}
     scaled = {

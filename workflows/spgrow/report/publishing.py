@@ -10,7 +10,7 @@ from spgrow.comparison.pool import Pool, pools
 from spgrow.comparison.verdict import weigh
 from spgrow.report.contents import contents
 from spgrow.report.leftovers import leftovers
-from spgrow.results.tables import Results
+from spgrow.results.frames import Frames
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,13 @@ class Judged:
     verdict: Verdict
 
 
-def publish(results: Sequence[Results], folder: Path) -> Verdict:
+def publish(results: Sequence[Frames], folder: Path) -> Verdict:
     judged = judge(results, folder)
     write_report(judged, folder)
     return judged.verdict
 
 
-def judge(results: Sequence[Results], folder: Path) -> Judged:
+def judge(results: Sequence[Frames], folder: Path) -> Judged:
     """Write verdict.json. This draws nothing, so the verdict can be shown at once."""
     every = pools(results)
     verdict = weigh(every)

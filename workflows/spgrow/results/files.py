@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from spgrow.atomic import replacing
+from spgrow.results.frames import Frames
 from spgrow.results.models import model_path
 from spgrow.results.store import reading
-from spgrow.results.tables import Results
 
 TABLES = ("trials", "curves", "scores", "budget_scores", "winner_curves")
 
 
-def write_files(results: Results) -> None:
+def write_files(results: Frames) -> None:
     for table in TABLES:
         with replacing(results.folder / f"{table}.parquet") as draft:
             getattr(results, table).write_parquet(draft)

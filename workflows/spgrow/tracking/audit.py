@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spgrow.names import file_name
+from spgrow.results.frames import Frames
 from spgrow.results.store import meta, reading
-from spgrow.results.tables import Results
 from spgrow.tracking.environment import QUIET
 from spgrow.tracking.tags import PARENT_TAG, STUDY_TAG, WINNER_TAG
 
@@ -34,7 +34,7 @@ def faults(folder: Path, uri: str) -> Iterator[str]:
 
     from spgrow.tracking.client import experiment_name, runs_of
 
-    results, client = Results.read(folder), MlflowClient(uri)
+    results, client = Frames.read(folder), MlflowClient(uri)
     if not (experiment := client.get_experiment_by_name(experiment_name(uri, results.name))):
         yield f"MLflow has no experiment {results.name}"
         return
@@ -68,7 +68,7 @@ def _identity(run: Run) -> tuple[Any, ...]:
     return tags["role"], *key
 
 
-def _trial_faults(client: MlflowClient, results: Results, runs: Mapping[str, Run]) -> Iterator[str]:
+def _trial_faults(client: MlflowClient, results: Frames, runs: Mapping[str, Run]) -> Iterator[str]:
     curves = results.curves.rows_by_key(_TRIAL, named=True)
     winners = set(results.winners.select(_TRIAL).iter_rows())
     for run_id, run in runs.items():
@@ -87,7 +87,7 @@ def _trial_faults(client: MlflowClient, results: Results, runs: Mapping[str, Run
                 yield f"the trial {key} has another {metric} than the store"
 
 
-def _score_faults(results: Results, summaries: Mapping[str, Run]) -> Iterator[str]:
+def _score_faults(results: Frames, summaries: Mapping[str, Run]) -> Iterator[str]:
     column = results.task.column("train" if results.study.goal == "fit" else "test")
     means = results.scores.select("dataset", "model", column).group_by("dataset", "model").mean()
     scores = {(dataset, model): score for dataset, model, score in means.iter_rows()}

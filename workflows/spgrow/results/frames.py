@@ -32,7 +32,7 @@ _RUN = (*_KEY, "seed")  # one retraining of a winner
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Frames:
     """Losses are in the target's own units. docs/python.md lists the frames' columns."""
 
     folder: Path
