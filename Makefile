@@ -24,7 +24,7 @@ lint: install
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The next four make hosts from namespaces, which needs root. docs/clusters.md lists their packages.
+# This and the next three make hosts from namespaces, which needs root. docs/clusters.md lists their packages.
 test-cluster: install
 	$(BIN)/pytest -m 'cluster and not slurm and not image' --numprocesses 2 --dist loadfile tests/infra
 
