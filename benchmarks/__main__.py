@@ -13,6 +13,7 @@ PARTS = (
     "commands",
     "loading",
     "margin",
+    "pruning",
 )
 
 for name in sys.argv[1:] or (*WHOLE_STUDIES, *PARTS):

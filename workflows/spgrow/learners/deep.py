@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
@@ -70,6 +71,14 @@ class Deep(NetworkLearner):
         typed = self._within_limit(settings, folds)
         for epochs in train([fold.derived(_problem) for fold in folds], typed, seeds):
             yield _checkpoint(epochs, typed.width)
+
+    def last(self, fold: Fold, settings: Values, seed: int) -> Checkpoint:
+        """Its members are those of their best epochs, so the last epoch's losses are not its."""
+        least = math.inf
+        for checkpoint in self.fit([fold], settings, [seed]):
+            assert checkpoint.val_loss is not None
+            least = min(least, checkpoint.val_loss)
+        return replace(checkpoint, train_loss=None, val_loss=least)
 
     def by_size(self, fold: Fold, settings: Values, seed: int) -> Iterator[Checkpoint]:
         own, most = self._within_limit(settings, [fold]).width, settings["max_neurons"]

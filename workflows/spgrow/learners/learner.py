@@ -32,7 +32,7 @@ class Checkpoint:
     predictors: Callable[[], Sequence[Predictor]]  # one a fold, made only if they are asked for
     neurons: int | None = None
     parameters: int | None = None
-    train_loss: float | None = None  # None if the learner does not know the task's loss
+    train_loss: float | None = None  # if None, it is worked out from the predictors
     val_loss: float | None = None
 
 

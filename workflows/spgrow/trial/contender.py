@@ -1,7 +1,7 @@
 """One of a study's models, with all that its trials share."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -42,19 +42,18 @@ class Contender:
         shape = {name: settings[name] for name in self.learner.shape}
         return self.learner.sized(settings, [{**shape, **rival} for rival in self.rivals], folds)
 
-    def scored(
-        self, checkpoints: Iterator[Checkpoint], folds: Sequence[Fold]
-    ) -> Iterator[Checkpoint]:
-        """The checkpoints with their losses in the task's terms."""
-        for checkpoint in checkpoints:
-            if self.task.loss not in self.learner.losses:
-                predictors = checkpoint.predictors()
-                train = self._mean_loss(predictors, [fold.train for fold in folds])
-                held_out = self._mean_loss(predictors, [fold.validation for fold in folds])
-                checkpoint = replace(checkpoint, train_loss=train, val_loss=held_out)
-            if not math.isfinite((checkpoint.train_loss or 0) + (checkpoint.val_loss or 0)):
-                raise Diverged("an error is not finite")
-            yield checkpoint
+    def scored(self, checkpoint: Checkpoint, folds: Sequence[Fold]) -> Checkpoint:
+        """With its losses in the task's terms."""
+        knows_loss = self.task.loss in self.learner.losses
+        if not knows_loss:
+            held_out = self._mean_loss(checkpoint.predictors(), [fold.validation for fold in folds])
+            checkpoint = replace(checkpoint, val_loss=held_out)
+        if not knows_loss or checkpoint.train_loss is None:
+            train = self._mean_loss(checkpoint.predictors(), [fold.train for fold in folds])
+            checkpoint = replace(checkpoint, train_loss=train)
+        if not math.isfinite((checkpoint.train_loss or 0) + (checkpoint.val_loss or 0)):
+            raise Diverged("an error is not finite")
+        return checkpoint
 
     def _mean_loss(
         self, predictors: Sequence[Predictor], parts: Sequence[Examples | None]

@@ -75,7 +75,7 @@ def cross_validated(
     contender: Contender, folds: Sequence[Fold], settings: Values, seed: int
 ) -> Iterator[Checkpoint]:
     seeds = [seed_for(seed, fold) for fold in range(len(folds))]
-    return contender.scored(contender.learner.fit(folds, settings, seeds), folds)
+    return (contender.scored(each, folds) for each in contender.learner.fit(folds, settings, seeds))
 
 
 def row_of(checkpoint: Checkpoint, seconds: float) -> dict[str, float | None]:

@@ -119,9 +119,10 @@ class Retraining:
     ) -> Iterator[tuple[Checkpoint, dict[str, float | None]]]:
         """Each with its row. A grown model's seconds include those of the sizes before it."""
         seconds, clock = 0.0, time.process_time()
-        for checkpoint in self.contender.scored(checkpoints, [self.bench.fold]):
+        for trained in checkpoints:
             earlier = seconds if self.contender.learner.grows else 0.0
             seconds = earlier + time.process_time() - clock
+            checkpoint = self.contender.scored(trained, [self.bench.fold])
             scores = self.bench.test_scores(checkpoint.predictors()[0])
             yield checkpoint, {"seed": seed, **row_of(checkpoint, seconds), **scores}
             clock = time.process_time()
