@@ -18,7 +18,7 @@ def make(folder, values, identity="one", report="report"):
     (folder / "figures" / "curves.png").write_text(report)
     db = sqlite3.connect(folder / STORE, isolation_level=None)
     db.executescript(f"PRAGMA journal_mode = WAL; {SCHEMA} COMMIT;")
-    db.execute("INSERT INTO meta VALUES ('id', ?)", [identity])
+    db.execute("INSERT INTO meta VALUES ('id', ?)", [f'"{identity}"'])
     db.executemany("INSERT INTO trials (trial, value) VALUES (?, ?)", enumerate(values))
     return db  # left open, so that its rows are in the journal, as in a running study
 

@@ -106,6 +106,9 @@ def lab():
         if process.poll() is None:
             for each in [*process.children(recursive=True), process]:
                 each.kill()
+        process.stdout.close()
+        process.stderr.close()
+        process.wait()
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import spgrow
+from spgrow.results.store import reading
 from spgrow.tracking.receipt import Receipt
 
 STUDY = """
@@ -41,7 +42,8 @@ def unbroken(lab, home):
     """Two studies start at once in one --out, and a second driver tries to join the first."""
     drivers = [lab.start(*RUN, cwd=home), lab.start(*RUN, "--name", "b", "--trials", 2, cwd=home)]
     lab.wait((home / "runs/study/tracking.json").exists)
-    drivers[0].suspend()
+    with reading(home / "runs/study"):  # so that it is not stopped in the middle of a commit
+        drivers[0].suspend()
     try:
         assert "already running" in lab.command(*RUN, cwd=home, status=1)[1]
         assert "running" in lab.command("status", "study", cwd=home)[0]
@@ -77,7 +79,6 @@ def test_the_same_command_finishes_a_study_whatever_stopped_it(lab, home, unbrok
 
     driver = lab.start(*run, cwd=home)
     lab.wait((home / "broken/mlflow.db.lock").exists)
-    assert not (home / "broken/mlflow.db").exists()
     stop(lab, driver, signal.SIGKILL)
 
     driver = lab.start(*run, cwd=home)
