@@ -16,7 +16,7 @@ from spgrow import spec
 from spgrow.data.loading import load
 from spgrow.results.datasets import splits_of
 from spgrow.search.budgets import equal_seconds
-from spgrow.search.jobs import RunTrials, ScoreWinner
+from spgrow.search.jobs import RunTrials, ScoreBaselines, ScoreWinner
 from spgrow.search.state import Search
 from spgrow.trial.records import SearchKey
 
@@ -37,7 +37,8 @@ def run(task, prune):
         seconds = equal_seconds((study.learner(s.key.model), s.trials.values()) for s in searches)
         for search in searches:
             job = ScoreWinner(search.key, search.winner(), search.others(seconds), saves=False)
-            losses.append(job.run(study, dataset, split).winner.scores["test_loss"].mean())
+            losses.append(job.run(study, dataset, split).scores["test_loss"].mean())
+        ScoreBaselines(searches[0].key, saves=False).run(study, dataset, split)
         scoring += time.process_time() - start
     return trying, scoring, np.array(losses)
 

@@ -19,7 +19,7 @@ from spgrow.execution.connection import connect
 from spgrow.results.datasets import describe, splits_of
 from spgrow.results.progress import progress
 from spgrow.results.writer import writing
-from spgrow.search.jobs import Ending, ScoreWinner
+from spgrow.search.jobs import ScoreBaselines, ScoreWinner
 from spgrow.trial.records import CURVE_COLUMNS, Trial, Winner, points
 
 SIMULATED = 64
@@ -44,7 +44,9 @@ def train(data, **keys):
 def sleeping_job(job, *_):
     """Stands in for a job whose trial takes a second, as long as a job may go on."""
     if isinstance(job, ScoreWinner):
-        return Ending(Winner.missing("simulated"), [])
+        return Winner.missing("simulated")
+    if isinstance(job, ScoreBaselines):
+        return []
     time.sleep(1)
     curve = points([dict.fromkeys(CURVE_COLUMNS, step) for step in range(1, 33)], CURVE_COLUMNS)
     return [Trial(job.numbers[0], "complete", {"k": 1.0}, curve, 1.0, 1, time.time(), 1.0)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from sp_core.rows.selection import Selection
+from sp_core.rows.selection import Selection, blocks
 from spgrow.data.dataset import Dataset, Floats, Indices
 from spgrow.data.encoding import Encoder
 from spgrow.data.splits import Split
@@ -23,6 +23,9 @@ class Examples(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset, encoder: Encoder, rows: Indices | None = None) -> Self:
         return cls(*encoder.pair(dataset, rows))
+
+    def predicted(self, predict: Callable[[Floats], Floats]) -> Floats:
+        return np.concatenate([predict(self.x[block]) for block in blocks(len(self.y))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,10 +18,10 @@ from spgrow.execution.remote import task
 from spgrow.results.reader import trials_of
 from spgrow.results.writer import Writer
 from spgrow.search.budgets import equal_seconds
-from spgrow.search.jobs import Ending, Job, RecordOverrun, RunTrials, ScoreWinner
+from spgrow.search.jobs import Job, RecordOverrun, RunTrials, ScoreBaselines, ScoreWinner
 from spgrow.search.state import Search
 from spgrow.spec import Study
-from spgrow.trial.records import GRACE_SECONDS, SearchKey
+from spgrow.trial.records import GRACE_SECONDS, Baseline, SearchKey
 
 # A job returns after this long, which bounds the work that a crash loses. Small trials share a
 # job, because a Ray task costs more than one of them.
@@ -63,9 +63,10 @@ class Scheduler:
         self._seconds = _GPU_JOB_SECONDS if study.gpus else _JOB_SECONDS
         self._unopened = self._searches(datasets, split)
         self._open: dict[Search, _Contest] = {}
-        self._scoring: set[Search] = set()
+        self._scoring: set[tuple[Search, type]] = set()  # the jobs of these kinds that are out
+        self._baselines: dict[Search, list[Baseline]] = {}  # they wait for this search's winner
         self._sent: dict[Any, _Sent] = {}
-        self._winner_crashes: Counter[SearchKey] = Counter()
+        self._scoring_crashes: Counter[tuple[Search, type]] = Counter()
         self._losses: Counter[SearchKey] = Counter()
         self._nodes: set[str] = set()
         self._slots, self._counted, self._committed = 0, -math.inf, -math.inf
@@ -132,9 +133,10 @@ class Scheduler:
         while len(self._sent) < wanted:
             if (search := next(searches, None) or self._open_next()) is None:
                 return
-            if search.done:
+            if self._lacks_baselines(search):
+                self._send_once(search, ScoreBaselines(search.key, self._open[search].saves))
+            elif search.done:
                 self._score(search)
-                continue
             # Slow trials gain nothing from sharing a job. Dealt out singly, they end evenly, and
             # keep the workers on one split, whose folds they have ready.
             slow = search.slowest > self._seconds / 4
@@ -147,17 +149,25 @@ class Scheduler:
             return search
         return None
 
+    def _lacks_baselines(self, search: Search) -> bool:
+        """A split's baselines are stored with its first model's winner."""
+        return search.key.model == self._study.models[0] and search not in self._baselines
+
     def _score(self, search: Search) -> None:
         """Once all of the split's searches have ended, since the time allowed depends on each."""
         contest = self._open[search]
-        if search in self._scoring or not all(each.done for each in contest.searches):
+        if (search, ScoreWinner) in self._scoring or not all(s.done for s in contest.searches):
             return
-        self._scoring.add(search)
         learner = self._study.learner
         seconds = equal_seconds((learner(s.key.model), s.trials.values()) for s in contest.searches)
-        self._send(
+        self._send_once(
             search, ScoreWinner(search.key, search.winner(), search.others(seconds), contest.saves)
         )
+
+    def _send_once(self, search: Search, job: Job) -> None:
+        if (search, type(job)) not in self._scoring:
+            self._scoring.add((search, type(job)))
+            self._send(search, job)
 
     def _send(self, search: Search, job: Job) -> None:
         contest = self._open[search]
@@ -168,16 +178,18 @@ class Scheduler:
         sent = self._sent.pop(reference)
         search = sent.search
         search.running.difference_update(_numbers(sent.job))
-        if isinstance(sent.job, ScoreWinner):
-            self._scoring.remove(search)
+        self._scoring.discard((search, type(sent.job)))
         try:
             answer = ray.get(reference)
         except RayError as error:
             self._writer.commit()
             self._failed(sent, error)
             return 0
-        if isinstance(answer, Ending):
-            self._writer.add_winner(search.key, answer.winner, answer.baselines)
+        if isinstance(sent.job, ScoreBaselines):
+            self._baselines[search] = answer
+            return 0
+        if isinstance(sent.job, ScoreWinner):
+            self._writer.add_winner(search.key, answer, self._baselines.pop(search, []))
             del self._open[search]
             self._left -= 1
             return 0
@@ -204,9 +216,9 @@ class Scheduler:
 
     def _crashed(self, sent: _Sent) -> None:
         search, job, limit = sent.search, sent.job, self._study.trial_seconds
-        if isinstance(job, ScoreWinner):
-            self._winner_crashes[job.key] += 1
-            crashes = self._winner_crashes[job.key]
+        if isinstance(job, ScoreWinner | ScoreBaselines):
+            self._scoring_crashes[search, type(job)] += 1
+            crashes = self._scoring_crashes[search, type(job)]
         else:
             numbers = _numbers(job)
             search.crashes.update(numbers)
@@ -230,5 +242,9 @@ def _numbers(job: Job) -> Sequence[int]:
 
 
 def _title(job: Job) -> str:
-    what = "The winner" if isinstance(job, ScoreWinner) else "A trial"
-    return f"{what} of {job.key.model} on {job.key.dataset}, split {job.key.split},"
+    where = f"on {job.key.dataset}, split {job.key.split},"
+    if isinstance(job, ScoreBaselines):
+        return f"A baseline {where}"
+    return (
+        f"{'The winner' if isinstance(job, ScoreWinner) else 'A trial'} of {job.key.model} {where}"
+    )

@@ -18,6 +18,7 @@ from spgrow.search.waves import Waves, history, pruning_bar
 from spgrow.spec import Study
 from spgrow.spec.space import searched
 from spgrow.trial.records import Baseline, Pick, SearchKey, Trial, Winner
+from spgrow.trial.testing import Bench
 
 # The folds of the split last worked on. Its next job is likely to come here, and for a large
 # table they cost more to make than a trial does.
@@ -72,12 +73,6 @@ class RecordOverrun:
 
 
 @dataclass(frozen=True)
-class Ending:
-    winner: Winner
-    baselines: list[Baseline]  # of the split; they come with its first model's winner
-
-
-@dataclass(frozen=True)
 class ScoreWinner:
     """Retrain and score the best trial, or record the reason why there is none."""
 
@@ -86,34 +81,38 @@ class ScoreWinner:
     others: Mapping[str, Pick]  # by budget
     saves: bool  # whether this split's winner becomes the dataset's saved model
 
-    def run(self, study: Study, dataset: Dataset, split: Split) -> Ending:
-        from spgrow.trial.baselines import baselines
+    def run(self, study: Study, dataset: Dataset, split: Split) -> Winner:
         from spgrow.trial.contender import Contender
         from spgrow.trial.retraining import Retraining
-        from spgrow.trial.testing import Bench
 
-        key, whole = self.key, dataset if self.saves else None
-        test = dataset.take(split.test) if len(split.test) else None
-        bench = Bench(study.scoring, dataset.take(split.train), test)
+        if isinstance(self.best, str):
+            return Winner.missing(self.best)
 
         def trial_folds() -> list[Fold]:
-            found = _folds(study, key, dataset, split)
+            found = _folds(study, self.key, dataset, split)
             _kept.clear()  # their memory is needed for the retraining
             return found
 
-        if isinstance(self.best, str):
-            winner = Winner.missing(self.best)
-        else:
-            contender, name = Contender.of(study, key.model), (study.seed, *key)
-            retraining = Retraining(contender, bench, trial_folds, study.seeds, name)
-            winner = retraining.winner(self.best, self.others, whole)
-        if key.model != study.models[0]:
-            return Ending(winner, [])
-        parts = _fold_splits(study, key, bench.train)
-        return Ending(winner, baselines(study.baselines, bench, parts, whole))
+        contender, bench = Contender.of(study, self.key.model), Bench.of(study, dataset, split)
+        retraining = Retraining(contender, bench, trial_folds, study.seeds, (study.seed, *self.key))
+        return retraining.winner(self.best, self.others, dataset if self.saves else None)
 
 
-Job = RunTrials | RecordOverrun | ScoreWinner
+@dataclass(frozen=True)
+class ScoreBaselines:
+    key: SearchKey  # of the search whose winner they are stored with
+    saves: bool
+
+    def run(self, study: Study, dataset: Dataset, split: Split) -> list[Baseline]:
+        from spgrow.trial.baselines import baselines
+
+        _kept.clear()
+        bench = Bench.of(study, dataset, split)
+        parts = _fold_splits(study, self.key, bench.train)
+        return baselines(study.baselines, bench, parts, dataset if self.saves else None)
+
+
+Job = RunTrials | RecordOverrun | ScoreWinner | ScoreBaselines
 
 
 def _proposals(

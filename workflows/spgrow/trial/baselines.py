@@ -13,7 +13,6 @@ from spgrow.data.splits import Split
 from spgrow.learners.learner import Predictor
 from spgrow.model import Model
 from spgrow.tasks.task import Task
-from spgrow.trial.contender import predicted
 from spgrow.trial.records import Baseline, points
 from spgrow.trial.testing import Bench
 
@@ -68,7 +67,7 @@ def _validated(task: Task, train: Dataset, split: Split) -> float:
 
 
 def _loss(task: Task, predictor: Predictor, rows: Examples) -> float:
-    return task.loss_of(rows.y, predicted(predictor, rows))
+    return task.loss_of(rows.y, rows.predicted(predictor.predict))
 
 
 def _saved(task: Task, whole: Dataset) -> bytes:

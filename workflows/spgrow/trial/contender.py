@@ -5,11 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from sp_core.growth import Diverged
-from sp_core.rows.selection import blocks
-from spgrow.data.dataset import Floats
 from spgrow.data.folds import Examples, Fold
 from spgrow.learners.learner import Checkpoint, Learner, Predictor, Values
 from spgrow.spec import Study
@@ -59,15 +55,11 @@ class Contender:
         self, predictors: Sequence[Predictor], parts: Sequence[Examples | None]
     ) -> float | None:
         found = [
-            self.task.loss_of(rows.y, predicted(predictor, rows))
+            self.task.loss_of(rows.y, rows.predicted(predictor.predict))
             for predictor, rows in zip(predictors, parts, strict=True)
             if rows is not None
         ]
         return sum(found) / len(found) if found else None
-
-
-def predicted(predictor: Predictor, rows: Examples) -> Floats:
-    return np.concatenate([predictor.predict(rows.x[block]) for block in blocks(len(rows.y))])
 
 
 def _shared(study: Study, model: str) -> Values:
