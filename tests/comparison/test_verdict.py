@@ -10,7 +10,7 @@ from rich.console import Console
 from spgrow.comparison.pairs import compare, dataset_ratios
 from spgrow.comparison.pool import pools
 from spgrow.comparison.terminal import show
-from spgrow.comparison.verdict import weigh
+from spgrow.comparison.verdict import _best_baseline, weigh
 from spgrow.comparison.wording import interval, outcome
 from spgrow.errors import InputError
 
@@ -129,6 +129,14 @@ def test_no_winner_is_named_where_nothing_beats_naive(simulate):
 def test_the_sentence_ends_on_the_best_baseline(simulate, linear, words):
     study = simulate(truth=flat(relu=(0.1, 0.6), sp=(0.1, 0.4)), linear=linear)
     assert judge(study).sentence.endswith(f"; sp {words} the best baseline, linear.")
+
+
+def test_the_best_baseline_is_beaten_only_if_all_are(simulate):
+    study = simulate(truth=flat(relu=(0.1, 0.6), sp=(0.1, 0.4)), linear=0.8)
+    clear = judge(study).overall.against_baseline
+    unclear = clear.model_copy(update={"against": "boosting", "ratio": 0.3, "better": None})
+    assert (clear.better, clear.ratio > unclear.ratio) == ("sp", True)
+    assert _best_baseline([clear, unclear]) == unclear
 
 
 def test_a_large_gain_on_one_dataset_does_not_hide_the_losses_to_baselines(simulate):

@@ -126,10 +126,13 @@ def _winner_and_leader(best: Comparison | None, pool: Pool) -> tuple[str | None,
 
 
 def _best_baseline(comparisons: Sequence[Comparison]) -> Comparison | None:
-    """The one that a model does worst against, among those that most of the datasets have."""
+    """The one that a model does worst against, among those that most of the datasets have.
+
+    So to beat it is to beat them all, even where another's ratio is nearer to 1.
+    """
     most = max((each.datasets for each in comparisons), default=0)
     common = [each for each in comparisons if 2 * each.datasets > most]
-    return max(common, key=lambda each: each.ratio, default=None)
+    return max(common, key=_promise, default=None)
 
 
 def _what_sets_apart(pool: Pool, every: Sequence[Pool]) -> str:
