@@ -134,7 +134,9 @@ def test_the_sentence_ends_on_the_best_baseline(simulate, linear, words):
 def test_the_best_baseline_is_beaten_only_if_all_are(simulate):
     study = simulate(truth=flat(relu=(0.1, 0.6), sp=(0.1, 0.4)), linear=0.8)
     clear = judge(study).overall.against_baseline
-    unclear = clear.model_copy(update={"against": "boosting", "ratio": 0.3, "better": None})
+    unclear = clear.model_copy(
+        update={"against": "boosting", "ratio": 0.3, "low": 0.1, "high": 1.1}
+    )
     assert (clear.better, clear.ratio > unclear.ratio) == ("sp", True)
     assert _best_baseline([clear, unclear]) == unclear
 
