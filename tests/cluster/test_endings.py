@@ -108,9 +108,11 @@ def test_a_server_of_ray_dies(run, server):
 
 
 def test_sigterm_reaches_every_process(run):
-    for process in [*run.family, run.driver]:
+    for process in run.family:
         with suppress(psutil.NoSuchProcess):
             process.terminate()
+    time.sleep(2)  # long enough for a raylet that obeyed to take the driver with it
+    run.driver.terminate()
     assert run.last_word(130).startswith("Stopped.")
 
 

@@ -73,7 +73,8 @@ def init_local(
     def start(command: list[str], name: str, **options: Any) -> Any:
         if name == ray_constants.PROCESS_TYPE_RAYLET:
             command = _lean_raylet(command)
-        started = start_process(command, name, **options)
+        with _deaf_to_sigterm():
+            started = start_process(command, name, **options)
         servers[name] = started.process
         return started
 
@@ -111,6 +112,22 @@ def disconnect() -> None:
     """`ray.shutdown`, but the servers are the caller's to kill: asking them takes up to 2 s."""
     with patch.object(Node, "kill_all_processes"):
         ray.shutdown()
+
+
+@contextmanager
+def _deaf_to_sigterm() -> Iterator[None]:
+    """Holds for a process started within, which the driver or the janitor kills in due course.
+
+    A raylet that obeyed it would sign off, and Ray would end the driver before its last word.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _lean_raylet(command: list[str]) -> list[str]:
