@@ -71,11 +71,6 @@ def trials_of(db: sqlite3.Connection, key: SearchKey) -> list[Trial]:
     return [stored.trial for stored in found]
 
 
-def trial_of(db: sqlite3.Connection, key: SearchKey, number: int) -> Trial:
-    [stored] = _trials(db, "(dataset, split, model, trial) = (?, ?, ?, ?)", *key, number)
-    return stored.trial
-
-
 def trials_after(db: sqlite3.Connection, last_id: int, limit: int) -> list[StoredTrial]:
     return _trials(db, "id > ? ORDER BY id LIMIT ?", last_id, limit)
 
