@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +18,7 @@ from spgrow.data.splits import Split
 from spgrow.learners import learner_named
 from spgrow.search.budgets import best_within, equal_seconds
 from spgrow.search.jobs import RunTrials
-from spgrow.search.proposals import propose
+from spgrow.search.proposals import distributions, propose
 from spgrow.search.state import Search
 from spgrow.search.waves import Waves, history
 from spgrow.spec.space import Choice, Range
@@ -93,6 +94,34 @@ def test_a_grid_is_spent_before_it_starts_over():
     tried = [tuple(point.values()) for point in propose(SPACE, "grid", 0, [], 0, range(16))]
     assert len(set(tried[:8])) == 8
     assert tried[8:] == tried[:8]
+
+
+def test_a_grid_keeps_the_order_in_which_stored_searches_began_it():
+    space = {"z": Choice(("a", "b", "c")), "k": Choice((1.0, 2.0))}
+    sampler = optuna.samplers.GridSampler({name: d.options for name, d in space.items()}, seed=7)
+    study = optuna.create_study(sampler=sampler)
+    theirs = [study.ask(distributions(space)).params for _ in range(6)]
+    assert list(propose(space, "grid", 7, [], 0, range(6))) == theirs
+
+
+@given(st.integers(0, 2**31))
+def test_a_sobol_sequence_covers_every_domain_evenly(seed):
+    space = {**SPACE, "steps": Range(3, 6), "members": Range(1, 9, log=True)}
+    tried = list(propose(space, "qmc", seed, [], 0, range(16)))
+    assert Counter(point["steps"] for point in tried) == dict.fromkeys([3, 4, 5, 6], 4)
+    assert Counter(point["schedule"] for point in tried) == {"one": 8, (1, 4): 8}
+    assert sum(point["k"] < 10 for point in tried) == 8
+    assert {point["members"] for point in tried} <= set(range(1, 10))
+
+
+def test_a_wide_wave_of_tpe_repeats_no_proposal_however_it_is_dealt_out():
+    seen = [
+        replace(Trial.overran(number, settings, 0, 1), state="complete", value=settings["k"])
+        for number, settings in enumerate(propose(SPACE, "tpe", 0, [], 0, range(10)))
+    ]
+    whole = list(propose(SPACE, "tpe", 0, seen, 10, range(10, 35)))
+    assert len({point["k"] for point in whole}) == 25
+    assert list(propose(SPACE, "tpe", 0, seen, 10, [13, 21, 34])) == [whole[i] for i in (3, 11, 24)]
 
 
 @given(st.integers(1, 45), st.integers(1, 12), st.randoms(use_true_random=False))

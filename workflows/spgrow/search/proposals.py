@@ -1,13 +1,10 @@
-"""Optuna's proposals, made anew from a search's history wherever they are needed."""
+"""What a search tries next, made anew from its history wherever that is needed."""
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import optuna
-from optuna import samplers
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -16,9 +13,11 @@ from optuna.distributions import (
 )
 
 from spgrow.names import seed_for
+from spgrow.search import tpe
 from spgrow.search.quiet import quiet
+from spgrow.search.sequences import by_grid, by_sobol
 from spgrow.search.waves import RANDOM_TRIALS
-from spgrow.spec.space import GRID_POINTS, Choice, Range, Space, as_text, searched
+from spgrow.spec.space import Choice, Range, Space, as_text, searched
 from spgrow.trial.records import Trial
 
 
@@ -35,14 +34,17 @@ def propose(
     numbers: Sequence[int],
 ) -> Iterator[dict[str, Any]]:
     """The searched settings of some trials of the wave that begins with trial `first`."""
-    proposals: Iterator[dict[str, Any]]
-    if sampler in ("qmc", "grid"):
-        sequence = _sequence(tuple(searched(space).items()), sampler, seed)
-        proposals = map(sequence.at, numbers)
-    elif sampler == "tpe" and first >= RANDOM_TRIALS:
-        proposals = _by_tpe(space, seed, history, first, numbers)
-    else:
-        proposals = _at_random(space, seed, numbers)
+    if sampler == "grid":
+        return by_grid(space, seed, numbers)
+    if sampler == "qmc":
+        return by_sobol(space, seed, numbers)
+    if sampler == "tpe" and first >= RANDOM_TRIALS:
+        return _as_settings(space, _by_tpe(space, seed, history, first, numbers))
+    return _as_settings(space, _at_random(space, seed, numbers))
+
+
+def _as_settings(space: Space, proposals: Iterator[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Optuna knows an option that is a list by its text."""
     options = {
         name: {as_text(option): option for option in domain.options}
         for name, domain in space.items()
@@ -53,17 +55,19 @@ def propose(
 
 
 def _at_random(space: Space, seed: int, numbers: Sequence[int]) -> Iterator[dict[str, Any]]:
-    wanted, study = distributions(space), _new_study(samplers.RandomSampler())
+    wanted, sampler = distributions(space), optuna.samplers.RandomSampler
+    with quiet():
+        study = optuna.create_study(sampler=sampler())
     for number in numbers:
-        study.sampler = samplers.RandomSampler(seed_for(seed, number))
+        study.sampler = sampler(seed_for(seed, number))
         yield study.ask(wanted).params
 
 
 def _by_tpe(
     space: Space, seed: int, history: Sequence[Trial], first: int, numbers: Sequence[int]
 ) -> Iterator[dict[str, Any]]:
-    wanted, study = distributions(space), _new_study(samplers.RandomSampler())
-    study.add_trials(
+    wanted = distributions(space)
+    told = [
         optuna.trial.create_trial(
             params={name: as_text(value) for name, value in trial.proposal.items()},
             distributions=wanted,
@@ -71,51 +75,13 @@ def _by_tpe(
             value=math.inf if trial.value is None else trial.value,
         )
         for trial in history
-    )
-    # TPE steers clear of what its wave has proposed so far, so the wave is asked from its start.
-    for number in range(first, numbers[-1] + 1):
-        study.sampler = samplers.TPESampler(
-            seed=seed_for(seed, number), n_startup_trials=1, constant_liar=True
-        )
-        proposal = study.ask(wanted).params
-        if number in numbers:
-            yield proposal
-
-
-class _Sequence:
-    """QMC and a grid walk one sequence whatever the errors are, so a worker replays it, once."""
-
-    def __init__(self, space: Space, sampler: str, seed: int) -> None:
-        grid = {name: _grid_points(domain) for name, domain in searched(space).items()}
-        self._wanted, self._is_grid = distributions(space), sampler == "grid"
-        self._grid_size = math.prod(map(len, grid.values()))
-        self._asked: list[dict[str, Any]] = []
-        with quiet():
-            self._study = _new_study(
-                samplers.GridSampler(grid, seed=seed)
-                if self._is_grid
-                else samplers.QMCSampler(scramble=True, seed=seed, warn_independent_sampling=False)
-            )
-
-    def at(self, number: int) -> dict[str, Any]:
-        if self._is_grid:  # it starts over when spent, so that every model gets as many trials
-            number %= self._grid_size
-        while len(self._asked) <= number:
-            trial = self._study.ask(self._wanted)
-            self._asked.append(trial.params)
-            if not self._is_grid:  # QMC learns the space from the trials that have ended
-                self._study.tell(trial, 0.0)
-        return self._asked[number]
-
-
-@lru_cache(maxsize=16)
-def _sequence(space: tuple[tuple[str, Choice | Range], ...], sampler: str, seed: int) -> _Sequence:
-    return _Sequence(dict(space), sampler, seed)
-
-
-def _new_study(sampler: samplers.BaseSampler) -> optuna.Study:
-    with quiet():
-        return optuna.create_study(sampler=sampler)
+    ]
+    fits: dict[int, list[dict[str, Any]]] = {}
+    for number in numbers:
+        fit, place = divmod(number - first, tpe.TRIALS_PER_FIT)
+        if fit not in fits:
+            fits[fit] = tpe.proposals(wanted, told, seed_for(seed, first, fit))
+        yield fits[fit][place]
 
 
 def _distribution(domain: Choice | Range) -> BaseDistribution:
@@ -124,11 +90,3 @@ def _distribution(domain: Choice | Range) -> BaseDistribution:
     if isinstance(domain.low, int):
         return IntDistribution(domain.low, int(domain.high), log=domain.log)
     return FloatDistribution(domain.low, domain.high, log=domain.log)
-
-
-def _grid_points(domain: Choice | Range) -> list[Any]:
-    if isinstance(domain, Choice):
-        return [as_text(option) for option in domain.options]
-    points = (np.geomspace if domain.log else np.linspace)(domain.low, domain.high, GRID_POINTS)
-    whole = isinstance(domain.low, int)
-    return list(dict.fromkeys(round(point) if whole else point for point in points.tolist()))

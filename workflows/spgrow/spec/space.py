@@ -30,7 +30,7 @@ Domain: TypeAlias = Value | Choice | Range
 Space: TypeAlias = Mapping[str, Domain]
 
 GRID_POINTS = 4  # of a range
-LARGEST_GRID = 100_000  # Optuna lists a whole grid before it takes a point
+LARGEST_GRID = 100_000  # it is listed whole, to be shuffled
 
 
 def parse_domain(learner: Learner, setting: str, written: Any) -> Domain:

@@ -63,7 +63,7 @@ class Plan(BaseModel):
     )
     seeds: int = Field(3, ge=1, le=1000, description="Retrainings of each winner.")
     sampler: Literal["tpe", "random", "qmc", "grid"] = Field(
-        "tpe", description="Optuna's sampler. A grid takes four points of each range."
+        "tpe", description="How trials are proposed. A grid takes four points of each range."
     )
     wave: int = Field(
         10,
