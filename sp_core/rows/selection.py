@@ -25,7 +25,14 @@ class Selection:
     convert: Callable[[Array], Array] = np.asarray
 
     def __getitem__(self, at: slice | Array) -> Array:
-        return self.convert(self.table[self.rows[at]])
+        rows = self.rows[at]
+        if len(rows) <= _BLOCK:
+            return self.convert(self.table[rows])
+        # Converted all at once, the rows would be held several times over.
+        made = np.empty((len(rows), *self.shape[1:]), self[:1].dtype)
+        for block in blocks(len(rows)):
+            made[block] = self.convert(self.table[rows[block]])
+        return made
 
     @cached_property
     def shape(self) -> tuple[int, ...]:

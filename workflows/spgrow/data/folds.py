@@ -52,10 +52,14 @@ class Fold:
     def derived(self, make: Callable[[Self], _Derived]) -> _Derived:
         """What `make` gives for this fold. It is kept, since the fold's trials all need it."""
         if make not in self._derived:
-            self._derived.clear()  # it may be as large as the rows
+            self.forget()
             self._derived[make] = make(self)
         made: _Derived = self._derived[make]
         return made
+
+    def forget(self) -> None:
+        """Let go of what was derived, which may be as large as the rows."""
+        self._derived.clear()
 
     def toy(self) -> Self:
         """A few made-up rows of the same task."""

@@ -53,10 +53,6 @@ class Retraining:
             widest = contender.at_their_size(widest, [self.bench.fold])
         curves, chosen = self._curves(best, widest, self._validation(best, settings, widest))
 
-        predictions, saved = points([], PREDICTION_COLUMNS), None
-        if whole is not None:
-            predictions = self.bench.predictions(chosen)
-            saved = self._saved(whole, best, settings) if learner.saves else None
         rescores = {}
         for budget, pick in others.items():
             if pick.trial.number == best.trial.number:
@@ -64,6 +60,11 @@ class Retraining:
             else:
                 with suppress(Diverged, Refused):  # that costs this row, and not the winner
                     rescores[budget] = Rescore(pick.trial.number, self._scores(pick))
+        predictions, saved = points([], PREDICTION_COLUMNS), None
+        if whole is not None:
+            predictions = self.bench.predictions(chosen)
+            self.bench.fold.forget()
+            saved = self._saved(whole, best, settings) if learner.saves else None
         capped = learner.grows and best.step == best.trial.curve["step"][-1]
         return Winner(
             best.trial.number, best.neurons, curves, predictions, bool(capped), rescores, saved
