@@ -75,8 +75,8 @@ def within(value: Any, kind: type, low: float, high: float = math.inf) -> bool:
 
 def _checked(declared: Field[Any], value: Any) -> Any:
     name, rules = declared.name, declared.metadata
-    if value is None and declared.default is None:
-        return None
+    if value is declared.default:
+        return value
     if "otherwise" in rules and not isinstance(value, str):
         return rules["otherwise"](value)
     if "choices" in rules and value not in rules["choices"]:
