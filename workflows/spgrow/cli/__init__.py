@@ -15,6 +15,7 @@ from spgrow.cli.status import status
 from spgrow.cli.submit import submit
 from spgrow.cli.tracking import sync, ui
 from spgrow.errors import InputError, SpgrowError
+from spgrow.garbage import collect_seldom
 
 app = typer.Typer(
     help="Does this neuron beat ReLU on my data, and at what cost? Try: spgrow run quickstart",
@@ -46,6 +47,7 @@ def _options(
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app(prog_name="spgrow")
     except SpgrowError as error:

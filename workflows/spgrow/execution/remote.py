@@ -6,11 +6,13 @@ import ray
 
 from spgrow.data.dataset import Dataset
 from spgrow.data.splits import Split
+from spgrow.garbage import collect_seldom
 from spgrow.search.jobs import Job
 from spgrow.spec import Study
 
 
 def _job(job: Job, study: Study, dataset: Dataset, split: Split) -> Any:
+    collect_seldom()
     return job.run(study, dataset, split)
 
 

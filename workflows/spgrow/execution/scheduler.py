@@ -21,7 +21,7 @@ from spgrow.search.budgets import equal_seconds
 from spgrow.search.jobs import Job, RecordOverrun, RunTrials, ScoreBaselines, ScoreWinner
 from spgrow.search.state import Search
 from spgrow.spec import Study
-from spgrow.trial.records import GRACE_SECONDS, Baseline, SearchKey
+from spgrow.trial.records import GRACE_SECONDS, Baseline, SearchKey, Winner
 
 # A job returns after this long, which bounds the work that a crash loses. Small trials share a
 # job, because a Ray task costs more than one of them.
@@ -64,7 +64,9 @@ class Scheduler:
         self._unopened = self._searches(datasets, split)
         self._open: dict[Search, _Contest] = {}
         self._scoring: set[tuple[Search, type]] = set()  # the jobs of these kinds that are out
-        self._baselines: dict[Search, list[Baseline]] = {}  # they wait for this search's winner
+        # A split's baselines are stored with its first model's winner, so each waits for the other.
+        self._baselines: dict[Search, list[Baseline]] = {}
+        self._winners: dict[Search, Winner] = {}
         self._sent: dict[Any, _Sent] = {}
         self._scoring_crashes: Counter[tuple[Search, type]] = Counter()
         self._losses: Counter[SearchKey] = Counter()
@@ -135,7 +137,7 @@ class Scheduler:
                 return
             if self._lacks_baselines(search):
                 self._send_once(search, ScoreBaselines(search.key, self._open[search].saves))
-            elif search.done:
+            if search.done and search not in self._winners:
                 self._score(search)
             # Slow trials gain nothing from sharing a job. Dealt out singly, they end evenly, and
             # keep the workers on one split, whose folds they have ready.
@@ -150,7 +152,6 @@ class Scheduler:
         return None
 
     def _lacks_baselines(self, search: Search) -> bool:
-        """A split's baselines are stored with its first model's winner."""
         return search.key.model == self._study.models[0] and search not in self._baselines
 
     def _score(self, search: Search) -> None:
@@ -185,17 +186,20 @@ class Scheduler:
             self._writer.commit()
             self._failed(sent, error)
             return 0
+        if isinstance(sent.job, RunTrials | RecordOverrun):
+            search.add(answer)
+            self._writer.add_trials(search.key, answer)
+            return len(answer)
         if isinstance(sent.job, ScoreBaselines):
             self._baselines[search] = answer
-            return 0
-        if isinstance(sent.job, ScoreWinner):
-            self._writer.add_winner(search.key, answer, self._baselines.pop(search, []))
+        else:
+            self._winners[search] = answer
+        if search in self._winners and not self._lacks_baselines(search):
+            winner, baselines = self._winners.pop(search), self._baselines.pop(search, [])
+            self._writer.add_winner(search.key, winner, baselines)
             del self._open[search]
             self._left -= 1
-            return 0
-        search.add(answer)
-        self._writer.add_trials(search.key, answer)
-        return len(answer)
+        return 0
 
     def _failed(self, sent: _Sent, error: RayError) -> None:
         """The job is sent again, unless the study has to stop."""

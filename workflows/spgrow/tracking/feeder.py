@@ -17,6 +17,7 @@ from spgrow.tracking.destination import local_uri, without_secrets
 from spgrow.tracking.receipt import Receipt
 
 _IDLE_SECONDS = 1.0  # in which runs gather, to be written together
+_FIRST_PAUSE = 2.5  # in which Ray and its workers start, and need the cores more
 _LONGEST_PAUSE = 30.0
 # MLflow imports these if it finds them, which takes two fifths of its start. Its plug-ins for
 # servers may need them; our own store does not.
@@ -27,6 +28,7 @@ def main(folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C stops
     finishing = threading.Event()
     threading.Thread(target=_listen, args=[finishing], daemon=True).start()
+    finishing.wait(_FIRST_PAUSE)
     uri = os.environ["MLFLOW_TRACKING_URI"]
     with _quick_imports(_UNUSED if uri == local_uri(folder.parent) else ()):
         import mlflow.store.tracking.dbmodels.models  # noqa: F401
