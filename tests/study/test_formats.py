@@ -19,6 +19,7 @@ from spgrow.results.files import write_files
 from spgrow.results.store import SCHEMA, reading
 
 FORMAT_1 = Path(__file__).parent / "format-1"
+FORMAT_2 = Path(__file__).parent / "format-2"
 TABLES = ("trials", "curves", "scores", "winner_curves")
 
 
@@ -156,3 +157,41 @@ def test_an_upgrade_that_fails_changes_nothing(folder, monkeypatch):
         with pytest.raises(ZeroDivisionError):
             migrations.upgrade(db)
         assert list(db.iterdump()) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "loss", "heights", "test", "validation"),
+    [
+        ("numbers", "mse", [48, 159, 22, 42, 64], 2.4135844586067785, 17.429738545037146),
+        ("classes", "log_loss", [24, 145, 14, 28, 32], 11.286380134712862, 194.57493565632745),
+    ],
+)
+def test_format_2_opens_whole_and_can_be_extended(
+    tmp_path, ray, name, loss, heights, test, validation
+):
+    """One study has grown and deep networks and an estimator, and the other has classes."""
+    home = shutil.copytree(FORMAT_2, tmp_path / "stored")
+    stored = spgrow.load(home / name)
+    assert [getattr(stored, table).height for table in (*TABLES, "predictions")] == heights
+    assert stored.scores[f"test_{loss}"].sum() == pytest.approx(test, rel=1e-12)
+    assert stored.curves[f"val_{loss}"].sum() == pytest.approx(validation, rel=1e-12)
+
+    extended = spgrow.run(home / f"{name}.toml", out=home, trials=7, quiet=True)
+    assert_frame_equal(extended.trials.filter(pl.col("trial") < 6), stored.trials)
+    assert extended.trials["trial"].max() == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "column", "value"),
+    [
+        ("numbers", "sp", "prediction", 1.3491061666390958),
+        ("numbers", "deep-sp", "prediction", 1.3114217122749112),
+        ("classes", "relu", "p_high", 0.8779338354696877),
+    ],
+)
+def test_format_2_keeps_its_winners_models(tmp_path, name, model, column, value):
+    folder = shutil.copytree(FORMAT_2 / name, tmp_path / name)
+    write_files(spgrow.load(folder))
+    saved = spgrow.Model.load(folder / f"models/table/{model}.safetensors")
+    found = saved.predict(pl.DataFrame({"a": [0.5], "b": [0.5], "site": ["west"]}))
+    assert found[column].item() == pytest.approx(value, rel=1e-5)
