@@ -99,7 +99,8 @@ def write_study(
 
     def widest(model):
         """At equal parameters."""
-        return study.max_neurons * HEAVIEST // weight(model)
+        most = max(space.get("max_neurons", 0) for space in study.spaces.values())
+        return most * HEAVIEST // weight(model)
 
     def winner(key):
         model, sized = key.model, "neurons" in study.learner(key.model).costs

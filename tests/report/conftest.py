@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from spgrow.comparison.evidence import Verdict
 from spgrow.names import seed_for
-from spgrow.report.publishing import publish
+from spgrow.report.publishing import judge, write_report
 from spgrow.results.files import write_files
 from spgrow.results.frames import Frames
 from spgrow.results.reader import DatasetRow
@@ -63,7 +63,7 @@ class Maker:
 
     def sizes(self, model):
         """The widths of a winner's curve, and their parameters."""
-        learner, most = self.study.learners[model], self.study.max_neurons
+        learner, most = self.study.learners[model], self.study.spaces[model].get("max_neurons")
         if learner == "estimator":
             return np.array([np.nan]), np.array([np.nan])
         weight = 3 if self.study.neuron(model) == "sp" else 1
@@ -195,7 +195,17 @@ def made_up(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def published(made_up):
+def publish():
+    def verdict_and_report(results, folder):
+        judged = judge(results, folder)
+        write_report(judged, folder)
+        return judged.verdict
+
+    return verdict_and_report
+
+
+@pytest.fixture(scope="session")
+def published(made_up, publish):
     """The report on one of `KINDS`, made once."""
     found = {}
 

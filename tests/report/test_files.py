@@ -11,7 +11,7 @@ import pytest
 from spgrow.comparison.evidence import Verdict
 from spgrow.names import file_name
 from spgrow.report import contents
-from spgrow.report.publishing import judge, publish
+from spgrow.report.publishing import judge
 
 
 def texts(path):
@@ -83,7 +83,7 @@ def test_the_verdict_is_written_before_anything_is_drawn(made_up, tmp_path):
     assert json.loads(listing(tmp_path)["verdict.json"])["sentence"] == judged.verdict.sentence
 
 
-def test_a_rerun_repairs_every_file_with_the_same_bytes(made_up, tmp_path):
+def test_a_rerun_repairs_every_file_with_the_same_bytes(publish, made_up, tmp_path):
     def repeatable():
         """A PDF lists its parts in any order."""
         return {name: name.endswith(".pdf") or each for name, each in listing(tmp_path).items()}
@@ -98,7 +98,9 @@ def test_a_rerun_repairs_every_file_with_the_same_bytes(made_up, tmp_path):
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_a_rerun_removes_what_the_earlier_report_left_but_no_file_of_the_users(made_up, tmp_path):
+def test_a_rerun_removes_what_the_earlier_report_left_but_no_file_of_the_users(
+    publish, made_up, tmp_path
+):
     theirs = [f"figures/mine.{suffix}" for suffix in ("png", "svg", "pdf")]
     theirs += ["figures/datasets/a-final.png", "tables/scores-mine.csv"]
     again, fresh = tmp_path / "again", tmp_path / "fresh"
@@ -126,7 +128,7 @@ def test_a_rerun_removes_what_the_earlier_report_left_but_no_file_of_the_users(m
     ],
     ids=["unstarted", "all failed", "one failed", "one of each", "no network"],
 )
-def test_a_study_with_next_to_nothing_still_gets_a_report(made_up, tmp_path, visit, keys):
+def test_a_study_with_next_to_nothing_still_gets_a_report(publish, made_up, tmp_path, visit, keys):
     verdict = publish([made_up(**keys, trials=1)], tmp_path)
     assert (tmp_path / "figures/curves.png").read_bytes().startswith(b"\x89PNG")
     page = visit(tmp_path / "report.html")
@@ -135,7 +137,7 @@ def test_a_study_with_next_to_nothing_still_gets_a_report(made_up, tmp_path, vis
     assert page.locator("#curves-figure .panels svg").count()
 
 
-def test_the_papers_study_gets_its_claims_and_plots(made_up, tmp_path):
+def test_the_papers_study_gets_its_claims_and_plots(publish, made_up, tmp_path):
     publish([made_up({"usd-eur": "paper"}, goal="fit", seeds=5, trials=1)], tmp_path)
     assert "The gap widens" in (tmp_path / "report.html").read_text(encoding="utf-8")
     drawn = {path.stem for path in tmp_path.glob("figures/paper-*.pdf")}

@@ -10,7 +10,6 @@ import pytest
 
 from spgrow.comparison.wording import number
 from spgrow.report import contents
-from spgrow.report.publishing import publish
 
 KINDS = pytest.mark.parametrize("kind", ["grown", "deep", "classes"])
 
@@ -283,7 +282,9 @@ def test_inside_mlflows_frame_it_draws_and_its_sections_are_reached(published, v
     assert frame.locator("main a[href]").count() == 0
 
 
-def test_an_interval_that_the_axis_cuts_ends_in_an_arrow(made_up, visit, tmp_path, monkeypatch):
+def test_an_interval_that_the_axis_cuts_ends_in_an_arrow(
+    publish, made_up, visit, tmp_path, monkeypatch
+):
     monkeypatch.setattr(contents, "render", lambda _: dict.fromkeys(contents.SUFFIXES, b""))
     publish([made_up([*"abcdefgh"], splits=2, trials=1)], tmp_path)
     page = settled(visit(tmp_path / "report.html"))
@@ -293,7 +294,9 @@ def test_an_interval_that_the_axis_cuts_ends_in_an_arrow(made_up, visit, tmp_pat
     assert len(marks(page, "pair-figure")) == len(bars) + cut
 
 
-def test_several_studies_unfinished_or_of_other_tasks_are_all_there(made_up, visit, tmp_path):
+def test_several_studies_unfinished_or_of_other_tasks_are_all_there(
+    publish, made_up, visit, tmp_path
+):
     studies = [
         made_up(["a", "b"], trials=1, unfinished=lambda key: key.dataset == "b"),
         made_up(["c"], models=["relu", "glu"], trials=1),
@@ -311,7 +314,9 @@ def test_several_studies_unfinished_or_of_other_tasks_are_all_there(made_up, vis
     assert card(page, "measure") == "ratio of held-out log loss"
 
 
-def test_a_suite_of_1428_datasets_stays_small_and_whole(made_up, visit, tmp_path, monkeypatch):
+def test_a_suite_of_1428_datasets_stays_small_and_whole(
+    publish, made_up, visit, tmp_path, monkeypatch
+):
     monkeypatch.setattr(contents, "render", lambda _: dict.fromkeys(contents.SUFFIXES, b""))
     results = made_up([f"N{at}" for at in range(1428)], splits=1, seeds=1, trials=1)
     publish([results], tmp_path)

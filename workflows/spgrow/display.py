@@ -16,8 +16,8 @@ from spgrow.data.loading import Loaded
 from spgrow.results.progress import Progress, duration
 from spgrow.results.store import reading
 from spgrow.spec import Study
-from spgrow.tracking.destination import is_server, local_uri, without_secrets
-from spgrow.tracking.receipt import Receipt, waiting
+from spgrow.tracking.destination import is_databricks, is_server, local_uri, without_secrets
+from spgrow.tracking.receipt import Receipt, due, waiting
 
 if TYPE_CHECKING:
     from spgrow.comparison.evidence import Verdict
@@ -63,8 +63,8 @@ class Display:
 
     def delivering(self, folder: Path, steps: Iterator[None]) -> None:
         with reading(folder) as db:
-            due = waiting(db, Receipt())
-        with self._bar("Runs in MLflow", due, Receipt.read(folder).delivered) as update:
+            total = due(db)
+        with self._bar("Runs in MLflow", total, Receipt.read(folder).delivered) as update:
             for _ in steps:
                 update(Receipt.read(folder).delivered)
 
@@ -90,6 +90,8 @@ class Display:
             self._say(f"         Deliver them with: {command}")
         elif local:
             self._say(f"MLflow:  spgrow ui {quote(str(folder))}")
+        elif is_databricks(tracking_uri):
+            self._say("MLflow:  the runs are among your Databricks workspace's experiments.")
         elif is_server(tracking_uri):
             self._say(f"MLflow:  {without_secrets(tracking_uri).rstrip('/')}/{receipt.page}")
 

@@ -19,12 +19,6 @@ class Judged:
     verdict: Verdict
 
 
-def publish(results: Sequence[Frames], folder: Path) -> Verdict:
-    judged = judge(results, folder)
-    write_report(judged, folder)
-    return judged.verdict
-
-
 def judge(results: Sequence[Frames], folder: Path) -> Judged:
     """Write verdict.json. This draws nothing, so the verdict can be shown at once."""
     every = pools(results)

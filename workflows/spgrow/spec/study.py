@@ -158,10 +158,6 @@ class Study(Plan):
         return not {one, other} & set(self.own_size)
 
     @property
-    def max_neurons(self) -> int:
-        return max(int(space.get("max_neurons", 0)) for space in self.spaces.values())
-
-    @property
     def winner_basis(self) -> str:
         """Differs when a study has been extended in a way that its winners depend on."""
         rest = json.dumps([self.spaces, self.baselines], sort_keys=True)

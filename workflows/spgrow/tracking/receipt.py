@@ -32,9 +32,14 @@ class Receipt:
             draft.write_text(json.dumps(asdict(self)), encoding="utf-8")
 
 
+def due(db: sqlite3.Connection) -> int:
+    """How many runs a delivery makes of the store. An untracked study's summaries can be synced."""
+    stored = counts(db)
+    return stored.summaries + (stored.trials if meta(db, "study")["track"] == "all" else 0)
+
+
 def waiting(db: sqlite3.Connection, receipt: Receipt) -> int:
     """How many runs, of trials and summaries, the store has that MLflow does not."""
-    track = meta(db, "study")["track"]
-    stored = counts(db)
-    due = {"all": stored.trials + stored.summaries, "winners": stored.summaries, "none": 0}[track]
-    return int(max(0, due - receipt.delivered))
+    if meta(db, "study")["track"] == "none":
+        return 0
+    return max(0, due(db) - receipt.delivered)
