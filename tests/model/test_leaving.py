@@ -50,7 +50,7 @@ def test_onnx_of_a_series_beyond_its_training_range(predicting, train, rows):
     names = json.loads(session.get_modelmeta().custom_metadata_map["numbers"])
     assert names[:4] == ["y[t-2]", "y[t-1]", "y[t-0]", "курс €[t-2]"]
     (found,) = session.run(None, {"numbers": dataset.x})
-    np.testing.assert_allclose(found, model.predict_features(dataset.x), rtol=1e-9)
+    np.testing.assert_allclose(found, model.steps[-1].predict(dataset.x), rtol=1e-9)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")

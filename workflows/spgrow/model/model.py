@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from sp_core.networks.storage import from_bytes
 from sp_core.neurons import Neuron
 from spgrow.atomic import replacing
-from spgrow.data.dataset import Dataset, Floats
+from spgrow.data.dataset import Dataset
 from spgrow.data.encoding import Encoder
 from spgrow.data.schema import Schema
 from spgrow.data.source import Spelling, validated
@@ -74,10 +74,6 @@ class Model:
         from spgrow.model.prediction import predict  # Polars, which a worker does without
 
         return predict(self.schema, self.steps, table, spelling)
-
-    def predict_features(self, x: Floats) -> Floats:
-        """(rows, features), as a dataset holds them -> (rows,), or (rows, classes)."""
-        return self.steps[-1].predict(x)
 
     def to_onnx(self) -> "onnx.ModelProto":
         from spgrow.model.onnx_graph import export
