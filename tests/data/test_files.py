@@ -119,7 +119,7 @@ def test_pandas_columns_named_by_numbers(from_frame):
 def test_a_duration_is_its_seconds(from_frame):
     waits = pd.to_timedelta(np.arange(20) * 1500, unit="ms")
     dataset = from_frame(pd.DataFrame({"wait": waits, "y": np.arange(20.0)}), target="y")
-    assert dataset.x[:, 0].tolist() == [1.5 * n for n in range(20)]
+    np.testing.assert_allclose(dataset.x[:, 0], 1.5 * np.arange(20), rtol=1e-15)
 
 
 def test_parquet(houses, load_one, from_frame, tmp_path):

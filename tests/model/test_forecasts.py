@@ -44,7 +44,7 @@ CALENDARS = {
     "last workdays": dates("2018-08-01", "BME"),
     "first workdays": dates("2018-08-01", "BMS"),
     "third Fridays": dates("2018-08-01", "WOM-3FRI"),
-    "last Thursdays": dates("2018-08-01", "LWOM-THU"),
+    "last Thursdays": dates("2018-08-01", pd.offsets.LastWeekOfMonth(weekday=3)),
     "1st and 15th": dates("2018-08-01", "SMS"),
     "15th and last": dates("2018-08-01", "SME"),
     "quarters' last workdays": dates("2001-01-01", "BQE"),

@@ -29,6 +29,11 @@ RUN = ("run", "study.toml", "--workers", 1)
 TRIALS = 120
 
 
+def hold(driver, folder):
+    with reading(folder):  # so that it is not stopped in the middle of a commit
+        driver.suspend()
+
+
 @pytest.fixture(scope="module")
 def home(lab, tmp_path_factory):
     home = tmp_path_factory.mktemp("durability")
@@ -42,8 +47,7 @@ def unbroken(lab, home):
     """Two studies start at once in one --out, and a second driver tries to join the first."""
     drivers = [lab.start(*RUN, cwd=home), lab.start(*RUN, "--name", "b", "--trials", 2, cwd=home)]
     lab.wait((home / "runs/study/tracking.json").exists)
-    with reading(home / "runs/study"):  # so that it is not stopped in the middle of a commit
-        drivers[0].suspend()
+    hold(drivers[0], home / "runs/study")
     try:
         assert "already running" in lab.command(*RUN, cwd=home, status=1)[1]
         assert "running" in lab.command("status", "study", cwd=home)[0]
@@ -78,11 +82,15 @@ def test_the_same_command_finishes_a_study_whatever_stopped_it(lab, home, unbrok
     run, folder = (*RUN, "--out", "broken"), home / "broken/study"
 
     driver = lab.start(*run, cwd=home)
+    lab.wait(driver.children)  # the first is the process that feeds MLflow
+    hold(driver, folder)
     lab.wait((home / "broken/mlflow.db.lock").exists)
     stop(lab, driver, signal.SIGKILL)
 
     driver = lab.start(*run, cwd=home)
-    lab.wait(lambda: lab.stored(folder) > 0 and Receipt.read(folder).experiment)
+    lab.wait(lambda: lab.stored(folder) > 0)
+    hold(driver, folder)
+    lab.wait(lambda: Receipt.read(folder).experiment)
     stop(lab, driver, signal.SIGKILL)
     kept = spgrow.load(folder).trials
     assert 0 < kept.height < TRIALS
